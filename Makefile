@@ -1,0 +1,53 @@
+# bitkit builds with PGXS. CONTRIBUTING.md describes the other targets.
+
+BITKIT_DEPS ?= $(CURDIR)/.deps
+export BITKIT_DEPS
+
+# These run scripts, and work on a machine that has no PostgreSQL yet.
+SCRIPTED = deps demo psql test test-citus bench fuzz lint dist deb
+PGXS_GOALS = $(filter-out $(SCRIPTED),$(or $(MAKECMDGOALS),all))
+
+ifeq ($(filter $(SCRIPTED),$(MAKECMDGOALS)),)
+include extension.mk
+else
+.PHONY: $(SCRIPTED) $(PGXS_GOALS)
+.NOTPARALLEL:
+
+# PGXS is read by a second make, so that it sees what `deps` has installed.
+$(PGXS_GOALS):
+	@$(MAKE) --no-print-directory $@
+
+deps:
+	@scripts/deps build
+
+demo: deps
+	@test/scratch test/demo/run
+
+psql: deps
+	@test/scratch psql
+
+test: deps
+	@scripts/deps test
+	@test/scratch test/run
+
+test-citus: deps
+	@scripts/deps test
+	@test/scratch test/citus/run
+
+bench: deps
+	@scripts/deps test
+	@test/scratch test/bench/run.py $(BENCH)
+
+fuzz: deps
+	@test/fuzz/run
+
+lint: deps
+	@scripts/deps lint
+	@scripts/lint
+
+dist:
+	@scripts/dist
+
+deb: deps
+	@scripts/deb
+endif

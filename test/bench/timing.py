@@ -1,0 +1,52 @@
+"""Measuring and reporting, shared by the benchmarks."""
+
+import statistics
+import time
+
+missed = []
+
+
+def prepare(db):
+    """The settings that every figure is measured under."""
+    db.execute("SET jit = off; SET max_parallel_workers_per_gather = 0; SET work_mem = '64MB'")
+
+
+def draw(expression, below):
+    """SQL for a repeatable pseudo-random integer in [0, below)."""
+    return f"mod(hashint8extended({expression}, 1) & 281474976710655, {below})::int"
+
+
+def time_query(db, query, runs):
+    """Milliseconds of each run of a prepared query after a warm-up, and its rows."""
+    db.execute(f"PREPARE timed AS {query}")
+    answer = db.rows("EXECUTE timed")
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        db.pgconn.exec_(b"EXECUTE timed")
+        times.append((time.perf_counter() - start) * 1000)
+    db.execute("DEALLOCATE timed")
+    return times, answer
+
+
+def race(name, ours, rival, runs=5, target=None, same_answer=True):
+    """Times two (session, query) pairs in alternating rounds, and reports the ratio of their medians."""
+    our_times, rival_times = [], []
+    for _ in range(3):
+        times, answer = time_query(*ours, runs)
+        our_times += times
+        times, expected = time_query(*rival, runs)
+        rival_times += times
+        assert not same_answer or answer == expected, f"{name}: bitkit answered {answer}, the rival {expected}"
+    our_ms, rival_ms = statistics.median(our_times), statistics.median(rival_times)
+    ratio = rival_ms / our_ms
+    figures = f"bitkit {our_ms:10.3f} ms   rival {rival_ms:10.3f} ms   {ratio:8.2f}x"
+    report(name, figures, target and f"{target:g}x", target is None or ratio >= target)
+    return our_ms, rival_ms
+
+
+def report(name, figures, target=None, met=True):
+    verdict = f"   target {target}{'' if met else '   MISSED'}" if target else ""
+    print(f"{name:40}{figures}{verdict}", flush=True)
+    if not met:
+        missed.append(name)
