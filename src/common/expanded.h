@@ -1,0 +1,61 @@
+/*
+ * Expanded datums: results that stay in their working form between operators, and aggregate
+ * states of a real type. Each struct starts with an ExpandedObjectHeader, and its `methods` tell
+ * what kind it is.
+ */
+#ifndef BITKIT_EXPANDED_H
+#define BITKIT_EXPANDED_H
+
+#include "utils/expandeddatum.h"
+
+/* A zeroed result of `size` bytes. What it owns belongs in its header's eoh_context. */
+extern void *bk_expanded_create(Size size, const ExpandedObjectMethods *methods);
+
+/* The object behind a datum, or NULL if the datum is not expanded or is of another kind. */
+static inline void *
+bk_expanded_get(Datum datum, const ExpandedObjectMethods *methods)
+{
+	if (!VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(datum)))
+		return NULL;
+
+	/* DatumGetEOHP(), inlined: transition functions come here for each row. */
+	varatt_expanded pointer;
+
+	memcpy(&pointer, VARDATA_EXTERNAL(DatumGetPointer(datum)), sizeof(pointer));
+	return pointer.eohptr->eoh_methods == methods ? pointer.eohptr : NULL;
+}
+
+/* The same, but only if this call may change the object. */
+static inline void *
+bk_expanded_get_writable(Datum datum, const ExpandedObjectMethods *methods)
+{
+	return VARATT_IS_EXTERNAL_EXPANDED_RW(DatumGetPointer(datum)) ? bk_expanded_get(datum, methods)
+																  : NULL;
+}
+
+#define bk_expanded_datum(object) EOHPGetRWDatum((ExpandedObjectHeader *) (object))
+
+/* The memory of the running aggregate. Raises an error if the function was called directly. */
+extern MemoryContext bk_aggregate_context(FunctionCallInfo fcinfo);
+
+/*
+ * A zeroed aggregate state of `size` bytes.
+ *
+ * All states of an aggregate share one eoh_context: a context each would cost a kilobyte a group,
+ * and hash aggregation walks every context whenever it adds one. PostgreSQL deletes the context of
+ * a state that is replaced, so:
+ *   - a transition or combine function that is given such a state returns that same state;
+ *   - a final function returns a value of its own, never the state;
+ *   - the state's methods are not those of ordinary results.
+ */
+extern void *bk_state_create(FunctionCallInfo fcinfo, Size size,
+							 const ExpandedObjectMethods *methods);
+
+/* The state in argument 0, or NULL if that is SQL NULL or a value not made by bk_state_create(). */
+static inline void *
+bk_state_get(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods)
+{
+	return PG_ARGISNULL(0) ? NULL : bk_expanded_get_writable(PG_GETARG_DATUM(0), methods);
+}
+
+#endif

@@ -1,0 +1,74 @@
+/* The keys of Bloom filters and native sketches, and how they are hashed. */
+#ifndef BITKIT_KEYS_H
+#define BITKIT_KEYS_H
+
+#include "utils/uuid.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* Both sets of numbers are stored in values, and can never change. */
+typedef enum BkKeyType
+{
+	BK_KEY_NONE = 0, /* an empty value, which takes the type of its first key */
+	BK_KEY_INTEGER = 1,
+	BK_KEY_TEXT = 2,
+	BK_KEY_UUID = 3,
+	BK_KEY_BYTEA = 4,
+	BK_KEY_LAST = BK_KEY_BYTEA
+} BkKeyType;
+
+typedef enum BkHash
+{
+	BK_HASH_XXH3 = 1,
+	BK_HASH_REDIS = 2
+} BkHash;
+
+/* "integer", "text", "uuid" or "bytea"; "none" for BK_KEY_NONE. */
+extern const char *bk_key_type_name(BkKeyType type);
+
+/* The SQL type that a key of this kind is cast to: "bigint", "text", "uuid" or "bytea". */
+extern const char *bk_key_sql_type(BkKeyType type);
+
+/* The bytes of a text key, as UTF-8 whatever the database encoding. */
+extern const char *bk_text_as_utf8(Datum key, Size *length);
+
+extern uint64 bk_hash_varlena_key(BkKeyType type, Datum key);
+
+/* XXH3_64bits of the key's encoding. A constant `type` leaves no branch. */
+static inline uint64
+bk_key_hash(BkKeyType type, Datum key)
+{
+	if (type == BK_KEY_INTEGER)
+	{
+		int64 number = DatumGetInt64(key);
+
+		return XXH3_64bits(&number, sizeof(number));
+	}
+	if (type == BK_KEY_UUID)
+		return XXH3_64bits(DatumGetUUIDP(key)->data, UUID_LEN);
+	return bk_hash_varlena_key(type, key);
+}
+
+/* The hashes of an array's elements, of any dimensions, without its NULLs. */
+extern uint64 *bk_key_hash_array(BkKeyType type, Datum keys, Size *count);
+
+/*
+ * Starts the definition of a body that has `fcinfo` and `key_type`, and makes the SQL-callable
+ * NAME_bigint, NAME_text, NAME_uuid and NAME_bytea from it.
+ */
+#define BK_KEYED_FUNCTION(name)                                                                    \
+	static pg_attribute_always_inline Datum name(FunctionCallInfo fcinfo, BkKeyType key_type);     \
+	BK_KEYED_OVERLOAD(name, bigint, BK_KEY_INTEGER)                                                \
+	BK_KEYED_OVERLOAD(name, text, BK_KEY_TEXT)                                                     \
+	BK_KEYED_OVERLOAD(name, uuid, BK_KEY_UUID)                                                     \
+	BK_KEYED_OVERLOAD(name, bytea, BK_KEY_BYTEA)                                                   \
+	static pg_attribute_always_inline Datum name(FunctionCallInfo fcinfo, BkKeyType key_type)
+
+#define BK_KEYED_OVERLOAD(name, sql_type, key_type)                                                \
+	BK_FUNCTION(name##_##sql_type)                                                                 \
+	{                                                                                              \
+		return name(fcinfo, key_type);                                                             \
+	}
+
+#endif

@@ -1,0 +1,98 @@
+/* Making flat values within the size limit, and their hex text. */
+#include "bitkit.h"
+
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+
+#include "common/value.h"
+
+#define WHITE_SPACE " \t\n\r\f\v"
+
+/* Hex is converted in pieces of this many bytes, with a check for interrupts between them. */
+#define HEX_PIECE ((Size) 1 << 20)
+
+bool
+bk_check_size(const char *type_name, double bytes, const char *hint, Node *escontext)
+{
+	if (bytes > (double) BK_MAX_VALUE_BYTES)
+		ereturn(escontext, false, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("%s value is too large", type_name),
+				errdetail("It needs %.0f bytes, and the limit is " UINT64_FORMAT " (500 MiB).",
+						  bytes, BK_MAX_VALUE_BYTES),
+				hint ? errhint("%s", hint) : 0);
+	return true;
+}
+
+bytea *
+bk_value_alloc(const char *type_name, uint64 bytes)
+{
+	bk_check_size(type_name, (double) bytes, NULL, NULL);
+
+	bytea *value = palloc(VARHDRSZ + bytes);
+
+	SET_VARSIZE(value, VARHDRSZ + bytes);
+	return value;
+}
+
+char *
+bk_hex_out(const char *data, Size size)
+{
+	char *text = palloc(2 * size + 3);
+	char *end = stpcpy(text, "\\x");
+
+	for (Size done = 0; done < size; done += HEX_PIECE)
+	{
+		CHECK_FOR_INTERRUPTS();
+		end += hex_encode(data + done, Min(HEX_PIECE, size - done), end);
+	}
+	*end = '\0';
+	return text;
+}
+
+const char *
+bk_skip_space(const char *text)
+{
+	return text + strspn(text, WHITE_SPACE);
+}
+
+static bytea *
+bad_hex(const char *type_name, const char *reason, Node *escontext)
+{
+	ereturn(escontext, NULL, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+			errmsg("invalid input syntax for type %s", type_name), errdetail("%s", reason));
+}
+
+bytea *
+bk_hex_in(const char *text, const char *type_name, Node *escontext)
+{
+	text = bk_skip_space(text);
+	if (text[0] != '\\' || text[1] != 'x')
+		return bad_hex(type_name, "Hex input starts with \"\\x\".", escontext);
+
+	bytea *value = palloc(VARHDRSZ + strlen(text) / 2);
+	Size size = 0;
+
+	/* hex_decode() sees only whole bytes of digits, as its own errors are not soft before 16. */
+	for (text = bk_skip_space(text + 2); *text != '\0'; text = bk_skip_space(text))
+	{
+		Size digits = strspn(text, "0123456789abcdefABCDEF");
+
+		if (text[digits] != '\0' && strchr(WHITE_SPACE, text[digits]) == NULL)
+			return bad_hex(
+				type_name,
+				psprintf("\"%.*s\" is not a hex digit.", pg_mblen(text + digits), text + digits),
+				escontext);
+		if (digits % 2 != 0)
+			return bad_hex(type_name, "The number of hex digits is odd.", escontext);
+		for (Size done = 0; done < digits; done += HEX_PIECE)
+		{
+			CHECK_FOR_INTERRUPTS();
+			size += hex_decode(text + done, Min(HEX_PIECE, digits - done), VARDATA(value) + size);
+		}
+		text += digits;
+	}
+	if (!bk_check_size(type_name, (double) size, NULL, escontext))
+		return NULL;
+	SET_VARSIZE(value, VARHDRSZ + size);
+	return value;
+}
