@@ -1,8 +1,5 @@
 # bitkit builds with PGXS. CONTRIBUTING.md describes the other targets.
 
-BITKIT_DEPS ?= $(CURDIR)/.deps
-export BITKIT_DEPS
-
 # These run scripts, and work on a machine that has no PostgreSQL yet.
 SCRIPTED = deps demo psql test test-citus bench fuzz lint dist deb
 PGXS_GOALS = $(filter-out $(SCRIPTED),$(or $(MAKECMDGOALS),all))
@@ -20,6 +17,8 @@ $(PGXS_GOALS):
 deps:
 	@scripts/deps build
 
+# A file name is not make syntax: a "$" in it stays.
+demo: override export EVENTS := $(value EVENTS)
 demo: deps
 	@test/scratch test/demo/run
 
@@ -28,7 +27,7 @@ psql: deps
 
 test: deps
 	@scripts/deps test
-	@test/scratch test/run
+	@test/scratch test/run $(TESTS)
 
 test-citus: deps
 	@scripts/deps test
@@ -48,6 +47,6 @@ lint: deps
 dist:
 	@scripts/dist
 
-deb: deps
+deb:
 	@scripts/deb
 endif

@@ -10,19 +10,26 @@ DATA = $(wildcard sql/update/bitkit--*--*.sql)
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=bitkit --encoding=UTF8 --no-locale
-EXTRA_CLEAN = $(OBJS:.o=.d)
+EXTRA_CLEAN = $(OBJS:.o=.d) .built-for
 
-PG_CONFIG ?= $(or $(wildcard $(BITKIT_DEPS)/postgres/bin/pg_config),pg_config)
+# Relative by default, since make cannot handle a space in the checkout's path.
+DEPS = $(or $(BITKIT_DEPS),.deps)
+
+# The PostgreSQL that `make deps` fetched stands in only where there is no other.
+ifeq ($(shell command -v pg_config),)
+PG_CONFIG ?= $(wildcard $(DEPS)/postgres/bin/pg_config)
+endif
+PG_CONFIG := $(or $(PG_CONFIG),pg_config)
 
 # Server headers count as system headers: they are not clean under -Wextra.
 PG_CPPFLAGS = -Isrc -isystem $(includedir_server) -DNDEBUG
 
 # A CRoaring fetched by `make deps` is installed beside the module, which then
 # outlives the checkout. xxHash is compiled in from its header.
-FETCHED_ROARING = $(wildcard $(BITKIT_DEPS)/libs/lib/libroaring.so)
+FETCHED_ROARING = $(wildcard $(DEPS)/libs/lib/libroaring.so)
 PRIVATE_LIBS = $(pkglibdir)/bitkit-libs
 ifneq ($(FETCHED_ROARING),)
-PG_CPPFLAGS += -isystem $(BITKIT_DEPS)/libs/include
+PG_CPPFLAGS += -isystem $(DEPS)/libs/include
 SHLIB_LINK = $(FETCHED_ROARING) -Wl,-rpath,'$$ORIGIN/bitkit-libs' -lm
 else
 SHLIB_LINK = -lroaring -lm
@@ -33,18 +40,43 @@ override with_llvm = no
 
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 ifeq ($(wildcard $(PGXS)),)
-$(error $(PG_CONFIG) leads to no PostgreSQL development files: run `make deps`)
+$(error $(PG_CONFIG) leads to no PostgreSQL development files: set PG_CONFIG, or run `make deps`)
 endif
 include $(PGXS)
 
-# conda-forge's PostgreSQL names a compiler that sits in its own bin folder.
-CC := $(or $(wildcard $(bindir)/$(firstword $(CC))),$(CC))
+# conda-forge's PostgreSQL names a compiler of its own, which need not be on PATH.
+CC := $(or $(firstword $(wildcard $(addsuffix /$(firstword $(CC)),$(bindir) $(DEPS)/compiler/bin))),$(CC))
 
 override CFLAGS += -Wall -Wextra -Wno-declaration-after-statement -fvisibility=hidden -MMD -MP
 -include $(OBJS:.o=.d)
 
+.PHONY: check-prerequisites install-migration uninstall-migration
+check-prerequisites:
+	@$(CC) $(CPPFLAGS) -fsyntax-only scripts/prerequisites.c || { \
+		echo 'bitkit needs a C compiler, the server headers of PostgreSQL 14 to 18, CRoaring 4.7 or later' \
+			'and xxHash 0.8 or later: `make deps` gets them.' >&2; exit 1; }
+
+# Objects built for one server do not load into another.
+BUILT_FOR = $(VERSION) $(includedir_server) $(FETCHED_ROARING)
+$(OBJS): .built-for
+ifneq ($(strip $(BUILT_FOR)),$(shell cat .built-for 2>/dev/null))
+.built-for: check-prerequisites
+endif
+.built-for:
+	@echo $(BUILT_FOR) >$@
+
 $(DATA_built): sql/install/join.awk $(FRAGMENTS)
 	awk -f $^ >$@
+
+install: install-migration
+install-migration:
+	$(MKDIR_P) '$(DESTDIR)$(datadir)/bitkit'
+	$(INSTALL_SCRIPT) scripts/migrate/bitkit-migrate '$(DESTDIR)$(datadir)/bitkit'
+	$(INSTALL_DATA) scripts/migrate/*.sql '$(DESTDIR)$(datadir)/bitkit'
+
+uninstall: uninstall-migration
+uninstall-migration:
+	rm -rf '$(DESTDIR)$(datadir)/bitkit'
 
 ifneq ($(FETCHED_ROARING),)
 .PHONY: install-roaring uninstall-roaring
