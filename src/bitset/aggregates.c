@@ -1,0 +1,140 @@
+/*
+ * Aggregates of bitsets. The state is a bitset too, expanded, so that it can travel between
+ * processes and servers. The functions that take two bitsets are strict: PostgreSQL makes the first
+ * input the state, and it is expanded when a second arrives.
+ */
+#include "bitkit.h"
+
+#include "bitset/datum.h"
+#include "common/window.h"
+
+static pg_noinline BkExpandedBitset *
+expand_state(FunctionCallInfo fcinfo)
+{
+	BkExpandedBitset *state = bk_state_create(fcinfo, sizeof(*state), &bk_bitset_state_methods);
+
+	state->set.memory = state->header.eoh_context;
+	if (!PG_ARGISNULL(0))
+		bk_bitset_copy(&state->set, bk_bitset_read_all(PG_GETARG_DATUM(0)));
+	return state;
+}
+
+static inline BkExpandedBitset *
+get_state(FunctionCallInfo fcinfo)
+{
+	BkExpandedBitset *state = bk_state_get(fcinfo, &bk_bitset_state_methods);
+
+	return likely(state != NULL) ? state : expand_state(fcinfo);
+}
+
+BK_FUNCTION(bk_bitset_build_trans)
+{
+	if (PG_ARGISNULL(1))
+	{
+		bk_aggregate_context(fcinfo);
+		fcinfo->isnull = PG_ARGISNULL(0);
+		return PG_GETARG_DATUM(0);
+	}
+
+	BkExpandedBitset *state = get_state(fcinfo);
+
+	bk_bitset_add(&state->set, PG_GETARG_INT64(1));
+	return bk_expanded_datum(state);
+}
+
+static Datum
+accumulate(FunctionCallInfo fcinfo, BkBitOp op)
+{
+	BkExpandedBitset *state = get_state(fcinfo);
+
+	bk_bitset_update_from(&state->set, op, PG_GETARG_DATUM(1));
+	return bk_expanded_datum(state);
+}
+
+BK_FUNCTION(bk_bitset_and_trans)
+{
+	return accumulate(fcinfo, BK_BIT_AND);
+}
+
+BK_FUNCTION(bk_bitset_or_trans)
+{
+	return accumulate(fcinfo, BK_BIT_OR);
+}
+
+BK_FUNCTION(bk_bitset_xor_trans)
+{
+	return accumulate(fcinfo, BK_BIT_XOR);
+}
+
+BK_FUNCTION(bk_bitset_final)
+{
+	BkExpandedBitset *state = bk_expanded_get(PG_GETARG_DATUM(0), &bk_bitset_state_methods);
+
+	if (state == NULL)
+		return PG_GETARG_DATUM(0);
+	PG_RETURN_BYTEA_P(bk_bitset_flatten(bk_bitset_bits(&state->set)));
+}
+
+/* Moving mode for AND and OR, whose summaries are BkBitsets. XOR is its own inverse. */
+
+static BkBitset *
+new_summary(BkBits bits)
+{
+	BkBitset *summary = palloc(sizeof(*summary));
+
+	*summary = BK_EMPTY_BITSET;
+	bk_bitset_copy(summary, bits);
+	return summary;
+}
+
+static void *
+copy_summary(const void *summary)
+{
+	return new_summary(bk_bitset_bits(summary));
+}
+
+static void *
+extend_summary(BkBitset *summary, BkBitOp op, Datum input)
+{
+	if (summary == NULL)
+		return new_summary(bk_bitset_read_all(input));
+	bk_bitset_update_from(summary, op, input);
+	return summary;
+}
+
+static Datum
+join_summaries(FunctionCallInfo fcinfo, BkBitOp op)
+{
+	void *summaries[2];
+	int count = bk_window_summaries(fcinfo, summaries);
+
+	if (count == 0)
+		PG_RETURN_NULL();
+	if (count == 1)
+		PG_RETURN_BYTEA_P(bk_bitset_flatten(bk_bitset_bits(summaries[0])));
+
+	BkExpandedBitset *result = bk_bitset_result();
+
+	bk_bitset_assign(&result->set, op, bk_bitset_bits(summaries[0]), bk_bitset_bits(summaries[1]));
+	return bk_expanded_datum(result);
+}
+
+#define MOVING_AGGREGATE(name, op)                                                                 \
+	static void *extend_##name(void *summary, Datum input)                                         \
+	{                                                                                              \
+		return extend_summary(summary, op, input);                                                 \
+	}                                                                                              \
+	BK_FUNCTION(bk_bitset_##name##_window_push)                                                    \
+	{                                                                                              \
+		static const BkWindowMethods methods = {extend_##name, copy_summary};                      \
+                                                                                                   \
+		return bk_window_push(fcinfo, &methods);                                                   \
+	}                                                                                              \
+	BK_FUNCTION(bk_bitset_##name##_window_final)                                                   \
+	{                                                                                              \
+		return join_summaries(fcinfo, op);                                                         \
+	}                                                                                              \
+	extern int no_such_variable
+
+MOVING_AGGREGATE(and, BK_BIT_AND);
+MOVING_AGGREGATE(or, BK_BIT_OR);
