@@ -1,0 +1,28 @@
+/* What the fill of a filter says about the keys in it. */
+#ifndef BITKIT_BLOOM_CENSUS_H
+#define BITKIT_BLOOM_CENSUS_H
+
+#include "bloom/shape.h"
+
+/* Starts as {.shape = ...}. Blocks that are never counted are empty. */
+typedef struct BkBloomCensus
+{
+	BkBloomShape shape;
+	uint64 cells_set;
+	double block_rates; /* the sum of the blocks' false-positive rates */
+} BkBloomCensus;
+
+extern void bk_bloom_count(BkBloomCensus *census, const uint8 *cells, uint64 blocks);
+
+extern double bk_bloom_fill(const BkBloomCensus *census);
+
+/* An estimate of the distinct keys. Once every cell is set, it is only a lower bound. */
+extern double bk_bloom_keys(const BkBloomCensus *census);
+
+/* The chance that a key which was never added tests present. */
+extern double bk_bloom_present_error(const BkBloomCensus *census);
+
+/* An estimate of the keys that two plain filters of one shape share. */
+extern double bk_bloom_shared_keys(const BkBloomShape *shape, const uint8 *a, const uint8 *b);
+
+#endif

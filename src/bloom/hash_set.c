@@ -1,0 +1,45 @@
+/* A set of key hashes. */
+#include "bitkit.h"
+
+#include "bloom/hash_set.h"
+
+#define ST_SORT bk_sort_hashes
+#define ST_ELEMENT_TYPE uint64
+#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+void
+bk_hash_set_add_all(BkHashSet *set, const void *hashes, Size count)
+{
+	/* They may come in another set's slot order, and would pile up in a table that is too small. */
+	uint64 slots = (set->members + count) * 5 / 4;
+	bool found;
+
+	if (slots > set->size)
+		bk_hash_set_grow(set, slots);
+	for (Size i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		bk_hash_set_insert(set, bk_load64((const char *) hashes + i * sizeof(uint64)), &found);
+	}
+}
+
+void *
+bk_hash_set_list(BkHashSet *set, void *hashes)
+{
+	char *end = hashes;
+	bk_hash_set_iterator slots;
+	const BkHashSlot *slot;
+
+	bk_hash_set_start_iterate(set, &slots);
+	while ((slot = bk_hash_set_iterate(set, &slots)) != NULL)
+	{
+		CHECK_FOR_INTERRUPTS();
+		bk_store64(end, slot->hash);
+		end += sizeof(uint64);
+	}
+	return end;
+}

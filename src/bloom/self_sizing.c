@@ -1,0 +1,166 @@
+/*
+ * bloom_agg(key), which collects the hashes of the distinct keys and sizes the filter at the end.
+ *
+ * Its state has a type of its own, bloom_agg_state, so that it can travel between servers. The flat
+ * form is one byte of key type and then the hashes. It is not for storing, and may change.
+ */
+#include "bitkit.h"
+
+#include "utils/fmgrprotos.h"
+
+#include "bloom/cells.h"
+#include "bloom/filter.h"
+#include "bloom/hash_set.h"
+#include "bloom/state.h"
+#include "common/value.h"
+
+#define MAX_DISTINCT_KEYS 10000000
+#define FIRST_SET_SIZE 4
+#define STATE_TYPE_NAME "bloom_agg_state"
+
+typedef struct KeysState
+{
+	ExpandedObjectHeader header;
+	BkKeyType key_type;
+	BkHashSet *hashes;
+} KeysState;
+
+static Size
+state_flat_size(ExpandedObjectHeader *header)
+{
+	return VARHDRSZ + 1 + ((KeysState *) header)->hashes->members * sizeof(uint64);
+}
+
+static void
+flatten_state(ExpandedObjectHeader *header, void *result, Size size)
+{
+	KeysState *state = (KeysState *) header;
+
+	SET_VARSIZE(result, size);
+	*VARDATA(result) = (char) state->key_type;
+	bk_hash_set_list(state->hashes, VARDATA(result) + 1);
+}
+
+static const ExpandedObjectMethods state_methods = {state_flat_size, flatten_state};
+
+static void
+check_key_count(Size count)
+{
+	if (unlikely(count > MAX_DISTINCT_KEYS))
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("too many distinct keys for a bloom filter that sizes itself"),
+				errdetail("The limit is %d.", MAX_DISTINCT_KEYS),
+				errhint("Give a capacity: bloom_agg(key, capacity)."));
+}
+
+/* A state that takes keys of this type: `state`, or a new one if that is NULL. */
+static inline KeysState *
+state_for(FunctionCallInfo fcinfo, KeysState *state, BkKeyType key_type)
+{
+	if (state == NULL)
+	{
+		state = bk_state_create(fcinfo, sizeof(KeysState), &state_methods);
+		state->key_type = key_type;
+		state->hashes = bk_hash_set_create(state->header.eoh_context, FIRST_SET_SIZE, NULL);
+	}
+	bk_bloom_check_key(state->key_type, key_type, BK_BLOOM_ADD);
+	return state;
+}
+
+static KeysState *
+absorb(FunctionCallInfo fcinfo, KeysState *state, Datum other)
+{
+	const bytea *flat = DatumGetByteaPP(other);
+
+	state = state_for(fcinfo, state, (BkKeyType) *VARDATA_ANY(flat));
+	bk_hash_set_add_all(state->hashes, VARDATA_ANY(flat) + 1,
+						VARSIZE_ANY_EXHDR(flat) / sizeof(uint64));
+	check_key_count(state->hashes->members);
+	return state;
+}
+
+/* The state in argument 0, which may have been flattened on its way here. NULL before any row. */
+static inline KeysState *
+current_state(FunctionCallInfo fcinfo)
+{
+	KeysState *state = bk_state_get(fcinfo, &state_methods);
+
+	return state != NULL || PG_ARGISNULL(0) ? state : absorb(fcinfo, NULL, PG_GETARG_DATUM(0));
+}
+
+BK_KEYED_FUNCTION(bk_bloom_collect_step)
+{
+	KeysState *state = current_state(fcinfo);
+	bool found;
+
+	if (!PG_ARGISNULL(1))
+	{
+		state = state_for(fcinfo, state, key_type);
+		bk_hash_set_insert(state->hashes, bk_key_hash(key_type, PG_GETARG_DATUM(1)), &found);
+		check_key_count(state->hashes->members);
+	}
+	return bk_bloom_return_state(fcinfo, state);
+}
+
+BK_FUNCTION(bk_bloom_collect_combine)
+{
+	KeysState *state = current_state(fcinfo);
+
+	if (!PG_ARGISNULL(1))
+		state = absorb(fcinfo, state, PG_GETARG_DATUM(1));
+	return bk_bloom_return_state(fcinfo, state);
+}
+
+BK_FUNCTION(bk_bloom_collect_final)
+{
+	bk_aggregate_context(fcinfo);
+
+	/* Only a state from outside can repeat a hash, which at worst makes the filter larger. */
+	const bytea *flat = PG_GETARG_BYTEA_PP(0);
+	const char *hashes = VARDATA_ANY(flat) + 1;
+	Size count = VARSIZE_ANY_EXHDR(flat) / sizeof(uint64);
+	BkBloomShape shape = bk_bloom_shape(BK_BLOOM_PLAIN, (double) count, BK_BLOOM_DEFAULT_ERROR);
+	uint64 batch[1024];
+
+	shape.key_type = *VARDATA_ANY(flat);
+
+	bytea *result = bk_bloom_make(&shape, NULL);
+
+	for (Size done = 0; done < count; done += lengthof(batch))
+	{
+		Size length = Min(lengthof(batch), count - done);
+
+		memcpy(batch, hashes + done * sizeof(uint64), length * sizeof(uint64));
+		bk_bloom_add_hashes(&shape, bk_bloom_cells(result), 0, batch, length);
+	}
+	PG_RETURN_BYTEA_P(result);
+}
+
+static Datum
+checked_state(FunctionCallInfo fcinfo, bytea *flat, int sqlstate)
+{
+	Size size = VARSIZE(flat) - VARHDRSZ;
+	Size count = size / sizeof(uint64);
+
+	if (size % sizeof(uint64) != 1 || count < 1 || count > MAX_DISTINCT_KEYS ||
+		(uint8) *VARDATA(flat) == BK_KEY_NONE || (uint8) *VARDATA(flat) > BK_KEY_LAST)
+		ereturn(fcinfo->context, (Datum) 0, errcode(sqlstate),
+				errmsg("invalid %s value", STATE_TYPE_NAME),
+				errdetail("It must be a key type and from 1 to %d hashes.", MAX_DISTINCT_KEYS));
+	PG_RETURN_BYTEA_P(flat);
+}
+
+BK_FUNCTION(bk_bloom_agg_state_in)
+{
+	bytea *flat = bk_hex_in(PG_GETARG_CSTRING(0), STATE_TYPE_NAME, fcinfo->context);
+
+	if (flat == NULL)
+		PG_RETURN_NULL();
+	return checked_state(fcinfo, flat, ERRCODE_INVALID_TEXT_REPRESENTATION);
+}
+
+BK_FUNCTION(bk_bloom_agg_state_recv)
+{
+	return checked_state(fcinfo, DatumGetByteaP(bytearecv(fcinfo)),
+						 ERRCODE_INVALID_BINARY_REPRESENTATION);
+}
