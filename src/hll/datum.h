@@ -1,0 +1,39 @@
+/* Sketches as SQL values: stored, expanded results, and aggregate states. */
+#ifndef BITKIT_HLL_DATUM_H
+#define BITKIT_HLL_DATUM_H
+
+#include "common/expanded.h"
+#include "hll/format.h"
+
+typedef struct BkHllObject
+{
+	ExpandedObjectHeader header;
+	BkHll sketch;
+} BkHllObject;
+
+extern const ExpandedObjectMethods bk_hll_state_methods;
+
+/* The header alone, without fetching more than that takes. */
+extern BkHllHeader bk_hll_datum_header(Datum datum);
+extern BkHllShape bk_hll_datum_shape(Datum datum);
+
+/* What hll_cardinality gives. False for an UNDEFINED sketch. */
+extern bool bk_hll_count_datum(Datum datum, double *count);
+
+/* The sketch, for reading only. It lasts as long as the call. */
+extern const BkHll *bk_hll_from_datum(Datum datum);
+
+/* A copy of the sketch, whose content is in `memory`. */
+extern BkHll bk_hll_copy_datum(Datum datum, MemoryContext memory);
+
+extern void bk_hll_merge_datum(BkHll *target, Datum source);
+
+/* The sketch as a result that the call may change: the datum itself if it is one, or a copy. */
+extern BkHllObject *bk_hll_writable(Datum datum);
+
+extern Datum bk_hll_flatten(const BkHll *sketch);
+
+/* The row of the function's OUT parameters, of which there are at most four. */
+extern Datum bk_hll_return_row(FunctionCallInfo fcinfo, Datum *values);
+
+#endif

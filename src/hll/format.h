@@ -1,0 +1,59 @@
+/* The stored forms of a sketch, version 1 and native, as docs/hll-format.md describes them. */
+#ifndef BITKIT_HLL_FORMAT_H
+#define BITKIT_HLL_FORMAT_H
+
+#include "hll/registers.h"
+#include "hll/sketch.h"
+
+#define BK_HLL_V1_HEADER 3
+#define BK_HLL_NATIVE_HEADER 4
+#define BK_HLL_MAX_HEADER BK_HLL_NATIVE_HEADER
+
+typedef struct BkHllHeader
+{
+	BkHllShape shape;
+	BkHllType type;
+	Size size;    /* of the header itself */
+	uint32 count; /* of the hashes, sparse words or registers in the body */
+} BkHllHeader;
+
+/*
+ * Reads the header of a value of `size` bytes, of which `data` need hold only the first
+ * BK_HLL_MAX_HEADER, and checks the size against it. That makes the body safe to read.
+ *
+ * This and bk_hll_validate() raise an error, or save it in `escontext` and return false.
+ */
+extern bool bk_hll_parse_header(const char *data, Size size, BkHllHeader *header, Node *escontext);
+
+/* The same for a whole value from outside, whose body is checked too. */
+extern bool bk_hll_validate(const char *data, Size size, BkHllHeader *header, Node *escontext);
+
+extern void bk_hll_merge_stored(BkHll *target, const BkHllHeader *header, const char *data);
+
+/* `max_sparse` is the most registers that version 1 writes as SPARSE, or -1 for what is smaller. */
+extern Size bk_hll_stored_size(const BkHll *sketch, int max_sparse);
+extern void bk_hll_write(const BkHll *sketch, int max_sparse, char *data);
+
+/* What the two versions lay out differently. */
+
+static inline BkBitOrder
+bk_hll_bit_order(const BkHllShape *shape)
+{
+	return bk_hll_is_native(shape) ? BK_LSB_FIRST : BK_MSB_FIRST;
+}
+
+/* A sparse word is a register's index above its rank. */
+static inline int
+bk_hll_sparse_word_bits(const BkHllShape *shape)
+{
+	return bk_hll_is_native(shape) ? 24 : shape->log2m + shape->regwidth;
+}
+
+/* Whether `filled` sparse words take fewer bits than all the registers. */
+static inline bool
+bk_hll_sparse_is_smaller(const BkHllShape *shape, uint32 filled)
+{
+	return filled * bk_hll_sparse_word_bits(shape) < bk_hll_register_count(shape) * shape->regwidth;
+}
+
+#endif

@@ -1,0 +1,119 @@
+/* The ways that a sketch enters and leaves the database. Every way in validates. */
+#include "bitkit.h"
+
+#include "libpq/pqformat.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+
+#include "common/reader.h"
+#include "common/value.h"
+#include "hll/datum.h"
+#include "hll/redis.h"
+#include "hll/settings.h"
+
+static bool
+check_typmod(const BkHllShape *shape, int32 typmod, Node *escontext)
+{
+	if (typmod < 0 || (!bk_hll_is_native(shape) && bk_hll_typmod(shape) == typmod))
+		return true;
+
+	BkHllShape declared = bk_hll_typmod_shape(typmod);
+
+	if (bk_hll_is_native(shape))
+		ereturn(
+			escontext, false, errcode(ERRCODE_DATA_EXCEPTION),
+			errmsg("a native sketch does not fit type hll%s", bk_hll_parameters_text(&declared)),
+			errdetail("A type modifier describes version-1 sketches."),
+			errhint("Declare the column as plain hll."));
+	ereturn(escontext, false, errcode(ERRCODE_DATA_EXCEPTION),
+			errmsg("a sketch with parameters %s does not fit type hll%s",
+				   bk_hll_parameters_text(shape), bk_hll_parameters_text(&declared)),
+			errhint("Build it with the type's parameters, or declare the column as plain hll."));
+}
+
+/* The value as it was given, or a null pointer if an error was saved in `escontext`. */
+static Datum
+validated(const bytea *value, int32 typmod, Node *escontext)
+{
+	BkHllHeader header;
+
+	if (value == NULL ||
+		!bk_hll_validate(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value), &header, escontext) ||
+		!check_typmod(&header.shape, typmod, escontext))
+		return PointerGetDatum(NULL);
+	return PointerGetDatum(value);
+}
+
+BK_FUNCTION(bk_hll_in)
+{
+	const char *text = bk_skip_space(PG_GETARG_CSTRING(0));
+	bytea *value = pg_strncasecmp(text, "\\x", 2) == 0 ? bk_hex_in(text, "hll", fcinfo->context)
+													   : (bytea *) DatumGetPointer(byteain(fcinfo));
+
+	return validated(value, PG_GETARG_INT32(2), fcinfo->context);
+}
+
+BK_FUNCTION(bk_hll_out)
+{
+	BkReader reader;
+
+	bk_reader_open(&reader, PG_GETARG_DATUM(0));
+	PG_RETURN_CSTRING(bk_hex_out(bk_reader_whole(&reader), reader.size));
+}
+
+BK_FUNCTION(bk_hll_recv)
+{
+	return validated((bytea *) DatumGetPointer(bytearecv(fcinfo)), PG_GETARG_INT32(2), NULL);
+}
+
+/* Also reads a partial state of the aggregates over internal, which must outlast its bytea. */
+BK_FUNCTION(bk_hll_from_bytea)
+{
+	return validated(PG_GETARG_BYTEA_P_COPY(0), -1, NULL);
+}
+
+BK_FUNCTION(bk_hll_typmod_in)
+{
+	int count;
+	int32 *modifiers = ArrayGetIntegerTypmods(PG_GETARG_ARRAYTYPE_P(0), &count);
+	int64 given[BK_HLL_PARAMETERS];
+
+	if (count > BK_HLL_PARAMETERS)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("type hll takes at most %d modifiers, not %d", BK_HLL_PARAMETERS, count),
+				errhint("They are log2m, regwidth, expthresh and sparseon."));
+	for (int i = 0; i < count; i++)
+		given[i] = modifiers[i];
+
+	BkHllShape shape = bk_hll_shape_with_defaults(given, count);
+
+	PG_RETURN_INT32(bk_hll_typmod(&shape));
+}
+
+BK_FUNCTION(bk_hll_typmod_out)
+{
+	BkHllShape shape = bk_hll_typmod_shape(PG_GETARG_INT32(0));
+
+	PG_RETURN_CSTRING(PG_GETARG_INT32(0) < 0 ? pstrdup("") : bk_hll_parameters_text(&shape));
+}
+
+BK_FUNCTION(bk_hll_apply_typmod)
+{
+	BkHllShape shape = bk_hll_datum_shape(PG_GETARG_DATUM(0));
+
+	check_typmod(&shape, PG_GETARG_INT32(1), NULL);
+	PG_RETURN_DATUM(PG_GETARG_DATUM(0));
+}
+
+BK_FUNCTION(bk_hll_from_redis)
+{
+	const bytea *string = PG_GETARG_BYTEA_PP(0);
+	BkHll sketch = bk_hll_read_redis(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
+
+	return bk_hll_flatten(&sketch);
+}
+
+BK_FUNCTION(bk_hll_to_redis)
+{
+	PG_RETURN_BYTEA_P(bk_hll_write_redis(bk_hll_from_datum(PG_GETARG_DATUM(0))));
+}

@@ -1,0 +1,76 @@
+/* Austin Appleby's hash functions, as postgresql-hll and Redis use them. */
+#ifndef BITKIT_HLL_MURMUR_H
+#define BITKIT_HLL_MURMUR_H
+
+static inline uint64
+bk_rotate_left(uint64 word, int bits)
+{
+	return word << bits | word >> (64 - bits);
+}
+
+/* Up to eight bytes as a zero-extended word. Overlapping loads avoid a loop and a call. */
+static inline uint64
+bk_load_short(const char *data, Size length)
+{
+	const uint8 *bytes = (const uint8 *) data;
+
+	if (length >= 4)
+		return bk_load32(data) | (uint64) bk_load32(data + length - 4) << 8 * (length - 4);
+	if (length == 0)
+		return 0;
+	return bytes[0] | (uint64) bytes[length / 2] << 8 * (length / 2) |
+		   (uint64) bytes[length - 1] << 8 * (length - 1);
+}
+
+static inline uint64
+bk_murmur3_scramble(uint64 word)
+{
+	word = (word ^ word >> 33) * 0xff51afd7ed558ccd;
+	word = (word ^ word >> 33) * 0xc4ceb9fe1a85ec53;
+	return word ^ word >> 33;
+}
+
+/* The first word of MurmurHash3_x64_128. A constant length leaves no branch. */
+static pg_attribute_always_inline uint64
+bk_murmur3(const char *data, Size length, uint32 seed)
+{
+	const uint64 c1 = 0x87c37b91114253d5, c2 = 0x4cf5ad432745937f;
+	uint64 a = seed, b = seed;
+	Size left = length;
+
+	for (; left >= 16; left -= 16, data += 16)
+	{
+		a ^= bk_rotate_left(bk_load64(data) * c1, 31) * c2;
+		a = (bk_rotate_left(a, 27) + b) * 5 + 0x52dce729;
+		b ^= bk_rotate_left(bk_load64(data + 8) * c2, 33) * c1;
+		b = (bk_rotate_left(b, 31) + a) * 5 + 0x38495ab5;
+	}
+	a ^= bk_rotate_left(bk_load_short(data, Min(left, 8)) * c1, 31) * c2;
+	if (left > 8)
+		b ^= bk_rotate_left(bk_load_short(data + 8, left - 8) * c2, 33) * c1;
+	a ^= length;
+	b ^= length;
+	a += b;
+	b += a;
+	return bk_murmur3_scramble(a) + bk_murmur3_scramble(b);
+}
+
+static inline uint64
+bk_murmur64a(const char *data, Size length, uint64 seed)
+{
+	const uint64 factor = 0xc6a4a7935bd1e995;
+	uint64 hash = seed ^ length * factor;
+
+	for (; length >= 8; length -= 8, data += 8)
+	{
+		uint64 word = bk_load64(data) * factor;
+
+		hash = (hash ^ (word ^ word >> 47) * factor) * factor;
+	}
+	if (length > 0)
+		hash = (hash ^ bk_load_short(data, length)) * factor;
+	hash = (hash ^ hash >> 47) * factor;
+	return hash ^ hash >> 47;
+}
+
+#endif

@@ -1,0 +1,150 @@
+/* Writing sketches in their stored form. */
+#include "bitkit.h"
+
+#include "port/pg_bswap.h"
+
+#include "hll/format.h"
+
+/* How a sketch is to be stored, and its registers if it has any. */
+typedef struct Layout
+{
+	BkHllType type;
+	Size header_size;
+	Size body_size;
+	const uint8 *registers;
+	uint32 filled;
+} Layout;
+
+static bool
+prefers_sparse(const BkHllShape *shape, uint32 filled, int max_sparse)
+{
+	if (max_sparse == -1 || bk_hll_is_native(shape))
+		return shape->sparseon && bk_hll_sparse_is_smaller(shape, filled);
+	return shape->sparseon && filled <= (uint32) max_sparse;
+}
+
+static Layout
+choose_layout(const BkHll *sketch, int max_sparse)
+{
+	const BkHllShape *shape = &sketch->shape;
+	uint32 count = bk_hll_register_count(shape);
+	Layout layout = {
+		.type = sketch->type,
+		.header_size = bk_hll_is_native(shape) ? BK_HLL_NATIVE_HEADER : BK_HLL_V1_HEADER,
+		.body_size = sketch->count * sizeof(uint64),
+	};
+
+	if (sketch->type < BK_HLL_SPARSE)
+		return layout;
+
+	layout.registers = bk_hll_borrow_registers(sketch);
+	layout.filled = count - bk_hll_tally(layout.registers, count).zeros;
+	layout.type = prefers_sparse(shape, layout.filled, max_sparse) ? BK_HLL_SPARSE : BK_HLL_FULL;
+	layout.body_size = layout.type == BK_HLL_SPARSE
+						   ? bk_hll_packed_size(layout.filled, bk_hll_sparse_word_bits(shape))
+						   : bk_hll_packed_size(count, shape->regwidth);
+	return layout;
+}
+
+Size
+bk_hll_stored_size(const BkHll *sketch, int max_sparse)
+{
+	Layout layout = choose_layout(sketch, max_sparse);
+
+	if (layout.registers != NULL)
+		bk_hll_release(sketch, layout.registers);
+	return layout.header_size + layout.body_size;
+}
+
+static void
+write_header(const BkHllShape *shape, BkHllType type, uint8 *bytes)
+{
+	bytes[0] = shape->version << 4 | type;
+	if (bk_hll_is_native(shape))
+	{
+		bytes[1] = shape->log2m;
+		bytes[2] = shape->hash;
+		bytes[3] = shape->key_type;
+	}
+	else
+	{
+		bytes[1] = (shape->regwidth - 1) << 5 | shape->log2m;
+		bytes[2] = shape->sparseon << 6 | shape->threshold_code;
+	}
+}
+
+static void
+write_hashes(const BkHll *sketch, char *body)
+{
+	int64 *hashes = bk_hll_sorted_hashes(sketch);
+	bool native = bk_hll_is_native(&sketch->shape);
+
+	for (uint32 i = 0; i < sketch->count; i++)
+		bk_store64(body + i * sizeof(uint64), native ? (uint64) hashes[i] : pg_bswap64(hashes[i]));
+	pfree(hashes);
+}
+
+/* The sparse word of each filled register, in new memory. */
+static uint32 *
+list_words(const BkHllShape *shape, const Layout *layout)
+{
+	uint32 *words = palloc((layout->filled + 1) * sizeof(uint32));
+	uint32 group = Min(bk_hll_register_count(shape), sizeof(uint64));
+	const uint8 *registers = layout->registers;
+
+	for (uint32 start = 0, count = 0; count < layout->filled; start += group)
+	{
+		if (group == sizeof(uint64) && bk_load64(registers + start) == 0)
+			continue;
+		for (uint32 i = start; i < start + group; i++)
+		{
+			words[count] = i << shape->regwidth | registers[i];
+			count += registers[i] != 0;
+		}
+	}
+	return words;
+}
+
+static void
+write_words(const BkHllShape *shape, const Layout *layout, char *body)
+{
+	uint32 *words = list_words(shape, layout);
+	int bits = bk_hll_sparse_word_bits(shape), pending_bits = 0;
+	uint64 pending = 0;
+
+	if (bk_hll_is_native(shape))
+		for (uint32 i = 0; i < layout->filled; i++)
+			memcpy(body + 3 * (Size) i, &words[i], 3);
+	else
+	{
+		for (uint32 i = 0; i < layout->filled; i++)
+		{
+			pending = pending << bits | words[i];
+			for (pending_bits += bits; pending_bits >= 8; pending_bits -= 8)
+				*body++ = (char) (pending >> (pending_bits - 8));
+		}
+		if (pending_bits > 0)
+			*body = (char) (pending << (8 - pending_bits));
+	}
+	pfree(words);
+}
+
+void
+bk_hll_write(const BkHll *sketch, int max_sparse, char *data)
+{
+	const BkHllShape *shape = &sketch->shape;
+	Layout layout = choose_layout(sketch, max_sparse);
+	char *body = data + layout.header_size;
+
+	write_header(shape, layout.type, (uint8 *) data);
+	if (layout.type == BK_HLL_EXPLICIT)
+		write_hashes(sketch, body);
+	if (layout.registers == NULL)
+		return;
+	if (layout.type == BK_HLL_SPARSE)
+		write_words(shape, &layout, body);
+	else
+		bk_hll_pack(layout.registers, bk_hll_register_count(shape), body, shape->regwidth,
+					bk_hll_bit_order(shape));
+	bk_hll_release(sketch, layout.registers);
+}
