@@ -8,6 +8,10 @@
 #include "bitset/datum.h"
 #include "common/window.h"
 
+/* Past this size a state no longer stays in the processor's nearest caches. */
+#define LARGE_STATE_BYTES ((Size) 128 * 1024)
+#define MAX_PENDING 64
+
 static pg_noinline BkExpandedBitset *
 expand_state(FunctionCallInfo fcinfo)
 {
@@ -27,6 +31,18 @@ get_state(FunctionCallInfo fcinfo)
 	return likely(state != NULL) ? state : expand_state(fcinfo);
 }
 
+/* Asks for the member's byte now and sets it later, so that no row waits for memory. */
+static inline void
+add_later(BkExpandedBitset *state, uint32 position)
+{
+	if (unlikely(state->pending == NULL))
+		state->pending = MemoryContextAlloc(state->set.memory, MAX_PENDING * sizeof(uint32));
+	if (state->pending_count == MAX_PENDING)
+		bk_bitset_settle(state);
+	__builtin_prefetch(state->set.bytes + position / 8, 1);
+	state->pending[state->pending_count++] = position;
+}
+
 BK_FUNCTION(bk_bitset_build_trans)
 {
 	if (PG_ARGISNULL(1))
@@ -37,8 +53,12 @@ BK_FUNCTION(bk_bitset_build_trans)
 	}
 
 	BkExpandedBitset *state = get_state(fcinfo);
+	int64 position = PG_GETARG_INT64(1);
 
-	bk_bitset_add(&state->set, PG_GETARG_INT64(1));
+	if (state->set.size > LARGE_STATE_BYTES && (uint64) position / 8 < state->set.size)
+		add_later(state, (uint32) position);
+	else
+		bk_bitset_add(&state->set, position);
 	return bk_expanded_datum(state);
 }
 
@@ -47,7 +67,7 @@ accumulate(FunctionCallInfo fcinfo, BkBitOp op)
 {
 	BkExpandedBitset *state = get_state(fcinfo);
 
-	bk_bitset_update_from(&state->set, op, PG_GETARG_DATUM(1));
+	bk_bitset_update_from(bk_bitset_settle(state), op, PG_GETARG_DATUM(1));
 	return bk_expanded_datum(state);
 }
 
@@ -72,7 +92,7 @@ BK_FUNCTION(bk_bitset_final)
 
 	if (state == NULL)
 		return PG_GETARG_DATUM(0);
-	PG_RETURN_BYTEA_P(bk_bitset_flatten(bk_bitset_bits(&state->set)));
+	PG_RETURN_BYTEA_P(bk_bitset_flatten(bk_bitset_bits(bk_bitset_settle(state))));
 }
 
 /* Moving mode for AND and OR, whose summaries are BkBitsets. XOR is its own inverse. */

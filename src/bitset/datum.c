@@ -6,7 +6,7 @@
 static BkBits
 bits_of(ExpandedObjectHeader *header)
 {
-	return bk_bitset_bits(&((BkExpandedBitset *) header)->set);
+	return bk_bitset_bits(bk_bitset_settle((BkExpandedBitset *) header));
 }
 
 static Size

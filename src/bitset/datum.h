@@ -11,7 +11,21 @@ typedef struct BkExpandedBitset
 {
 	ExpandedObjectHeader header;
 	BkBitset set;
+
+	/* Members that bitset_agg has yet to add to its state. Results have none. */
+	uint32 *pending;
+	int pending_count;
 } BkExpandedBitset;
+
+/* The set, with its pending members added. */
+static inline BkBitset *
+bk_bitset_settle(BkExpandedBitset *object)
+{
+	for (int i = 0; i < object->pending_count; i++)
+		bk_bitset_add(&object->set, object->pending[i]);
+	object->pending_count = 0;
+	return &object->set;
+}
 
 extern const ExpandedObjectMethods bk_bitset_result_methods;
 extern const ExpandedObjectMethods bk_bitset_state_methods;
@@ -33,7 +47,8 @@ bk_bitset_open(BkBitsetReader *reader, Datum datum)
 		object = bk_expanded_get(datum, &bk_bitset_state_methods);
 	if (object != NULL)
 	{
-		*reader = (BkBitsetReader){.expanded = &object->set, .size = object->set.size};
+		*reader = (BkBitsetReader){.expanded = bk_bitset_settle(object)};
+		reader->size = reader->expanded->size;
 		return;
 	}
 	reader->expanded = NULL;
@@ -46,7 +61,7 @@ static inline BkBits
 bk_bitset_read(BkBitsetReader *reader, Size offset, Size length)
 {
 	if (offset >= reader->size || length == 0)
-		return (BkBits){0};
+		return (BkBits){(const uint8 *) "", 0};
 	length = Min(length, reader->size - offset);
 	if (reader->expanded != NULL)
 		return (BkBits){reader->expanded->bytes + offset, length};

@@ -137,8 +137,8 @@ are_equal(FunctionCallInfo fcinfo)
 
 	open_operands(&operands, PG_GETARG_DATUM(0), PG_GETARG_DATUM(1));
 	return operands.left.size == operands.right.size &&
-		   (operands.common == 0 || memcmp(common_bytes(operands, left),
-										   common_bytes(operands, right), operands.common) == 0);
+		   memcmp(common_bytes(operands, left), common_bytes(operands, right), operands.common) ==
+			   0;
 }
 
 BK_FUNCTION(bk_bitset_equals)
