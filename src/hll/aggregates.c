@@ -10,32 +10,32 @@
 #include "hll/redis.h"
 #include "hll/settings.h"
 
-static inline BkHllObject *
+static inline BkHllState *
 running_state(FunctionCallInfo fcinfo)
 {
 	return bk_state_get(fcinfo, &bk_hll_state_methods);
 }
 
-static BkHllObject *
+static BkHllState *
 new_state(FunctionCallInfo fcinfo)
 {
-	return bk_state_create(fcinfo, sizeof(BkHllObject), &bk_hll_state_methods);
+	return bk_state_create(fcinfo, sizeof(BkHllState), &bk_hll_state_methods);
 }
 
-static BkHllObject *
+static BkHllState *
 state_from_value(FunctionCallInfo fcinfo, Datum value)
 {
-	BkHllObject *state = new_state(fcinfo);
+	BkHllState *state = new_state(fcinfo);
 
 	state->sketch = bk_hll_copy_datum(value, state->header.eoh_context);
 	return state;
 }
 
 /* The state at a group's first row: empty, unless the aggregate was given an initial value. */
-static BkHllObject *
+static BkHllState *
 first_state(FunctionCallInfo fcinfo, BkHllShape shape)
 {
-	BkHllObject *state = new_state(fcinfo);
+	BkHllState *state = new_state(fcinfo);
 
 	state->sketch = bk_hll_empty(shape, state->header.eoh_context);
 	if (!PG_ARGISNULL(0))
@@ -43,10 +43,18 @@ first_state(FunctionCallInfo fcinfo, BkHllShape shape)
 	return state;
 }
 
-static pg_noinline BkHllObject *
+static inline void
+add_to_batch(BkHllState *state, uint64 hash)
+{
+	state->batch[state->waiting++] = hash;
+	if (unlikely(state->waiting == BK_HLL_BATCH))
+		bk_hll_state_sketch(state);
+}
+
+static pg_noinline BkHllState *
 first_v1_state(FunctionCallInfo fcinfo)
 {
-	BkHllObject *state = first_state(fcinfo, bk_hll_shape_from_arguments(fcinfo, 2));
+	BkHllState *state = first_state(fcinfo, bk_hll_shape_from_arguments(fcinfo, 2));
 
 	bk_hll_check_takes_hashvals(&state->sketch.shape);
 	return state;
@@ -54,18 +62,18 @@ first_v1_state(FunctionCallInfo fcinfo)
 
 BK_FUNCTION(bk_hll_add_step)
 {
-	BkHllObject *state = running_state(fcinfo);
+	BkHllState *state = running_state(fcinfo);
 
 	if (unlikely(state == NULL))
 		state = first_v1_state(fcinfo);
 	if (!PG_ARGISNULL(1))
-		bk_hll_add(&state->sketch, PG_GETARG_INT64(1));
+		add_to_batch(state, PG_GETARG_INT64(1));
 	return bk_expanded_datum(state);
 }
 
 /* Makes a state, which may not exist yet, ready for a row's key and precision. */
-static pg_noinline BkHllObject *
-prepare_native_state(FunctionCallInfo fcinfo, BkHllObject *state, BkHash hash, BkKeyType key_type)
+static pg_noinline BkHllState *
+prepare_native_state(FunctionCallInfo fcinfo, BkHllState *state, BkHash hash, BkKeyType key_type)
 {
 	if (PG_NARGS() > 2 && PG_ARGISNULL(2))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("log2m must not be null"));
@@ -79,38 +87,38 @@ prepare_native_state(FunctionCallInfo fcinfo, BkHllObject *state, BkHash hash, B
 		state = first_state(fcinfo, shape);
 
 	/* As a union with the row's own sketch: rows that differ in log2m give the smallest. */
-	bk_hll_begin_merge(&state->sketch, &shape, has_key ? BK_HLL_EXPLICIT : BK_HLL_EMPTY);
+	bk_hll_begin_merge(bk_hll_state_sketch(state), &shape, has_key ? BK_HLL_EXPLICIT : BK_HLL_EMPTY);
 	return state;
 }
 
 BK_KEYED_FUNCTION(bk_hll_agg_step)
 {
-	BkHllObject *state = running_state(fcinfo);
+	BkHllState *state = running_state(fcinfo);
 
 	if (unlikely(state == NULL || state->sketch.shape.key_type != key_type ||
 				 (PG_NARGS() > 2 &&
 				  (PG_ARGISNULL(2) || PG_GETARG_INT32(2) != state->sketch.shape.log2m))))
 		state = prepare_native_state(fcinfo, state, BK_HASH_XXH3, key_type);
 	if (!PG_ARGISNULL(1))
-		bk_hll_add(&state->sketch, bk_key_hash(key_type, PG_GETARG_DATUM(1)));
+		add_to_batch(state, bk_key_hash(key_type, PG_GETARG_DATUM(1)));
 	return bk_expanded_datum(state);
 }
 
 BK_FUNCTION(bk_hll_redis_step)
 {
-	BkHllObject *state = running_state(fcinfo);
+	BkHllState *state = running_state(fcinfo);
 
 	if (unlikely(state == NULL || state->sketch.shape.hash != BK_HASH_REDIS))
 		state = prepare_native_state(fcinfo, state, BK_HASH_REDIS, BK_KEY_TEXT);
 	if (!PG_ARGISNULL(1))
-		bk_hll_add(&state->sketch, bk_hll_redis_hash(PG_GETARG_DATUM(1)));
+		add_to_batch(state, bk_hll_redis_hash(PG_GETARG_DATUM(1)));
 	return bk_expanded_datum(state);
 }
 
 /* Also the combine function of every aggregate. */
 BK_FUNCTION(bk_hll_union_step)
 {
-	BkHllObject *state = running_state(fcinfo);
+	BkHllState *state = running_state(fcinfo);
 
 	if (state == NULL && !PG_ARGISNULL(0))
 		state = state_from_value(fcinfo, PG_GETARG_DATUM(0));
@@ -119,7 +127,7 @@ BK_FUNCTION(bk_hll_union_step)
 		if (state == NULL)
 			state = state_from_value(fcinfo, PG_GETARG_DATUM(1));
 		else
-			bk_hll_merge_datum(&state->sketch, PG_GETARG_DATUM(1));
+			bk_hll_merge_datum(bk_hll_state_sketch(state), PG_GETARG_DATUM(1));
 	}
 	if (state == NULL)
 		PG_RETURN_NULL();

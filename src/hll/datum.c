@@ -45,15 +45,55 @@ flatten_object(ExpandedObjectHeader *object, void *value, Size size)
 }
 
 static const ExpandedObjectMethods result_methods = {object_flat_size, flatten_object};
-const ExpandedObjectMethods bk_hll_state_methods = {object_flat_size, flatten_object};
+
+BkHll *
+bk_hll_state_sketch(BkHllState *state)
+{
+	bk_hll_add_many(&state->sketch, state->batch, state->waiting);
+	state->waiting = 0;
+	return &state->sketch;
+}
+
+/* A group that never filled a batch is read through `scratch`, and so never takes more memory. */
+static const BkHll *
+borrow_state(BkHllState *state, BkHll *scratch)
+{
+	*scratch = bk_hll_empty(state->sketch.shape, CurrentMemoryContext);
+	if (state->sketch.type != BK_HLL_EMPTY)
+		return bk_hll_state_sketch(state);
+	bk_hll_add_many(scratch, state->batch, state->waiting);
+	return scratch;
+}
+
+static Size
+state_flat_size(ExpandedObjectHeader *state)
+{
+	BkHll scratch;
+	Size size = flat_size(borrow_state((BkHllState *) state, &scratch));
+
+	bk_hll_clear(&scratch);
+	return size;
+}
+
+static void
+flatten_state(ExpandedObjectHeader *state, void *value, Size size)
+{
+	BkHll scratch;
+
+	write_flat(borrow_state((BkHllState *) state, &scratch), value, size);
+	bk_hll_clear(&scratch);
+}
+
+const ExpandedObjectMethods bk_hll_state_methods = {state_flat_size, flatten_state};
 
 static const BkHll *
 expanded_sketch(Datum datum)
 {
 	BkHllObject *object = bk_expanded_get(datum, &result_methods);
+	BkHllState *state = bk_expanded_get(datum, &bk_hll_state_methods);
 
-	if (object == NULL)
-		object = bk_expanded_get(datum, &bk_hll_state_methods);
+	if (state != NULL)
+		return borrow_state(state, palloc(sizeof(BkHll)));
 	return object != NULL ? &object->sketch : NULL;
 }
 

@@ -11,7 +11,25 @@ typedef struct BkHllObject
 	BkHll sketch;
 } BkHllObject;
 
+/* As many as make a state 256 bytes. */
+#define BK_HLL_BATCH 19
+
+/*
+ * An aggregate state. Among many groups, reaching one's set or registers misses the processor's
+ * caches, so hashes wait here and are added in batches, whose misses overlap.
+ */
+typedef struct BkHllState
+{
+	ExpandedObjectHeader header;
+	uint32 waiting;
+	BkHll sketch;
+	uint64 batch[BK_HLL_BATCH];
+} BkHllState;
+
 extern const ExpandedObjectMethods bk_hll_state_methods;
+
+/* Adds the hashes that are waiting, and returns the sketch. */
+extern BkHll *bk_hll_state_sketch(BkHllState *state);
 
 /* The header alone, without fetching more than that takes. */
 extern BkHllHeader bk_hll_datum_header(Datum datum);

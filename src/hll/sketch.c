@@ -12,19 +12,26 @@
 #include "lib/sort_template.h"
 
 #define MIN_SLOTS 8
+#define MAX_PREFETCHES 32
 
 /* A hash in a set takes about the memory of this many registers. */
 #define REGISTERS_PER_HASH 16
+
+/* Mixed again, since hll_hashval values and those that stand for registers are not random. */
+static inline uint32
+first_slot(uint32 capacity, uint64 hash)
+{
+	return ((hash ^ hash >> 32) * 0x9e3779b97f4a7c15) >> 40 & (capacity - 1);
+}
 
 /* The slot that holds a non-zero hash, or else the free one where it belongs. */
 static inline uint64 *
 find_slot(uint64 *slots, uint32 capacity, uint64 hash)
 {
-	/* Mixed again, since hll_hashval values and those that stand for registers are not random. */
-	uint32 at = ((hash ^ hash >> 32) * 0x9e3779b97f4a7c15) >> 40;
+	uint32 at = first_slot(capacity, hash);
 
-	while (slots[at &= capacity - 1] != 0 && slots[at] != hash)
-		at++;
+	while (slots[at] != 0 && slots[at] != hash)
+		at = (at + 1) & (capacity - 1);
 	return &slots[at];
 }
 
@@ -139,14 +146,20 @@ bk_hll_release(const BkHll *sketch, const uint8 *registers)
 		pfree(unconstify(uint8 *, registers));
 }
 
-static void
-replace_content(BkHll *sketch, BkHllType type, uint8 *registers)
+void
+bk_hll_clear(BkHll *sketch)
 {
 	if (sketch->slots != NULL)
 		pfree(sketch->slots);
 	if (sketch->registers != NULL)
 		pfree(sketch->registers);
 	*sketch = bk_hll_empty(sketch->shape, sketch->memory);
+}
+
+static void
+replace_content(BkHll *sketch, BkHllType type, uint8 *registers)
+{
+	bk_hll_clear(sketch);
 	sketch->type = type;
 	sketch->registers = registers;
 }
@@ -183,6 +196,26 @@ bk_hll_add_to_set(BkHll *sketch, uint64 hash)
 	if (sketch->type == BK_HLL_EMPTY)
 		sketch->type = BK_HLL_EXPLICIT;
 	settle(sketch);
+}
+
+void
+bk_hll_add_many(BkHll *sketch, const uint64 *hashes, uint32 count)
+{
+	uint32 done = 0;
+
+	if (sketch->type == BK_HLL_EMPTY && count > 0)
+		reserve(sketch, count);
+	for (uint32 i = 0; sketch->slots != NULL && i < Min(count, MAX_PREFETCHES); i++)
+		__builtin_prefetch(&sketch->slots[first_slot(sketch->capacity, hashes[i])]);
+	while (done < count && sketch->registers == NULL)
+		bk_hll_add_to_set(sketch, hashes[done++]);
+
+	/* Copies, which the compiler knows that writing a register cannot change. */
+	BkHllShape shape = sketch->shape;
+	uint8 *registers = sketch->registers;
+
+	while (done < count)
+		bk_hll_raise_register(registers, &shape, hashes[done++]);
 }
 
 BkHll
@@ -280,18 +313,7 @@ bk_hll_merge_hashes(BkHll *target, const uint64 *hashes, uint32 count, bool exac
 		else
 			reserve(target, count);
 	}
-
-	uint32 done = 0;
-
-	while (done < count && target->registers == NULL)
-		bk_hll_add_to_set(target, hashes[done++]);
-
-	/* Copies, which the compiler knows that writing a register cannot change. */
-	BkHllShape shape = target->shape;
-	uint8 *registers = target->registers;
-
-	while (done < count)
-		bk_hll_raise_register(registers, &shape, hashes[done++]);
+	bk_hll_add_many(target, hashes, count);
 }
 
 void

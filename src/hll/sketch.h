@@ -76,6 +76,11 @@ bk_hll_add(BkHll *sketch, uint64 hash)
 		bk_hll_add_to_set(sketch, hash);
 }
 
+extern void bk_hll_add_many(BkHll *sketch, const uint64 *hashes, uint32 count);
+
+/* Makes the sketch EMPTY, and frees its content. */
+extern void bk_hll_clear(BkHll *sketch);
+
 extern BkHll bk_hll_copy(const BkHll *sketch, MemoryContext memory);
 
 /* Lowers the precision, to what adding the same hashes at that precision gives. */
