@@ -28,6 +28,7 @@
 
 /* Small enough that a scan reuses the same pages of memory instead of faulting in new ones. */
 #define MAX_FRESH_BYTES ((Size) 4 << 20)
+#define MAX_FRESH_VALUES 32
 
 /* What a statement may hold when bitkit.cache_size is less. */
 #define MAX_HELD_BYTES ((Size) 1 << 30)
@@ -193,7 +194,7 @@ is_idle(BkShelf *shelf, uint64 ticks)
 static void
 release_idle(void)
 {
-	while (fresh.bytes > MAX_FRESH_BYTES && is_idle(&fresh, 0))
+	while ((fresh.bytes > MAX_FRESH_BYTES || fresh.count > MAX_FRESH_VALUES) && is_idle(&fresh, 0))
 		release(oldest(&fresh));
 	while (is_idle(&held, HELD_PATIENCE * longest_gap))
 		release(oldest(&held));
