@@ -59,6 +59,15 @@ reserve(BkHll *sketch, uint32 count)
 	sketch->capacity = capacity;
 }
 
+/* Fourfold while the sketch can use that, since moving hashes costs as much as adding them. */
+static void
+grow(BkHll *sketch)
+{
+	uint32 most = Min(bk_hll_threshold(&sketch->shape), 4 * (int64) sketch->count);
+
+	reserve(sketch, Max(most, sketch->count));
+}
+
 /* Whether the hash was new. */
 static inline bool
 insert(BkHll *sketch, uint64 hash)
@@ -72,7 +81,7 @@ insert(BkHll *sketch, uint64 hash)
 	else
 	{
 		if (unlikely(sketch->count >= sketch->capacity / 4 * 3))
-			reserve(sketch, sketch->count);
+			grow(sketch);
 
 		uint64 *slot = find_slot(sketch->slots, sketch->capacity, hash);
 

@@ -84,24 +84,39 @@ write_hashes(const BkHll *sketch, char *body)
 	pfree(hashes);
 }
 
+/* A bit for each of up to 64 registers that is not zero. */
+static inline uint64
+filled_mask(const uint8 *registers, uint32 count)
+{
+	uint64 mask = 0;
+	uint32 i = 0;
+
+	/* Ranks are below 128, so adding 127 sets their top bit; a multiplication gathers those. */
+	for (; i + 8 <= count; i += 8)
+	{
+		uint64 tops = (bk_load64(registers + i) + 0x7f7f7f7f7f7f7f7f) & 0x8080808080808080;
+
+		mask |= tops * 0x0002040810204081 >> 56 << i;
+	}
+	for (; i < count; i++)
+		mask |= (uint64) (registers[i] != 0) << i;
+	return mask;
+}
+
 /* The sparse word of each filled register, in new memory. */
 static uint32 *
 list_words(const BkHllShape *shape, const Layout *layout)
 {
-	uint32 *words = palloc((layout->filled + 1) * sizeof(uint32));
-	uint32 group = Min(bk_hll_register_count(shape), sizeof(uint64));
-	const uint8 *registers = layout->registers;
+	uint32 *words = palloc(layout->filled * sizeof(uint32));
+	uint32 span = Min(bk_hll_register_count(shape), 64);
 
-	for (uint32 start = 0, count = 0; count < layout->filled; start += group)
-	{
-		if (group == sizeof(uint64) && bk_load64(registers + start) == 0)
-			continue;
-		for (uint32 i = start; i < start + group; i++)
+	for (uint32 start = 0, count = 0; count < layout->filled; start += span)
+		for (uint64 mask = filled_mask(layout->registers + start, span); mask; mask &= mask - 1)
 		{
-			words[count] = i << shape->regwidth | registers[i];
-			count += registers[i] != 0;
+			uint32 index = start + pg_rightmost_one_pos64(mask);
+
+			words[count++] = index << shape->regwidth | layout->registers[index];
 		}
-	}
 	return words;
 }
 
