@@ -6,9 +6,10 @@
 static const char state_pool_name[] = "bitkit aggregate states";
 
 static void *
-create_in(MemoryContext context, Size size, const ExpandedObjectMethods *methods)
+create_in(MemoryContext home, MemoryContext context, Size size,
+		  const ExpandedObjectMethods *methods)
 {
-	ExpandedObjectHeader *header = MemoryContextAllocZero(context, size);
+	ExpandedObjectHeader *header = MemoryContextAllocZero(home, size);
 
 	EOH_init_header(header, methods, context);
 	return header;
@@ -17,9 +18,10 @@ create_in(MemoryContext context, Size size, const ExpandedObjectMethods *methods
 void *
 bk_expanded_create(Size size, const ExpandedObjectMethods *methods)
 {
-	return create_in(
-		AllocSetContextCreate(CurrentMemoryContext, "bitkit value", ALLOCSET_START_SMALL_SIZES),
-		size, methods);
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "bitkit value", ALLOCSET_START_SMALL_SIZES);
+
+	return create_in(context, context, size, methods);
 }
 
 MemoryContext
@@ -52,5 +54,6 @@ bk_state_create(FunctionCallInfo fcinfo, Size size, const ExpandedObjectMethods 
 		MemoryContextSetParent(pool, NULL);
 		MemoryContextSetParent(pool, parent);
 	}
-	return create_in(pool, size, methods);
+	/* Beside the group's key, which hash aggregation has just read, it seldom misses the cache. */
+	return create_in(parent, pool, size, methods);
 }
