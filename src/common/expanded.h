@@ -2,6 +2,9 @@
  * Expanded datums: results that stay in their working form between operators, and aggregate
  * states of a real type. Each struct starts with an ExpandedObjectHeader, and its `methods` tell
  * what kind it is.
+ *
+ * The methods must not pfree() in the caller's memory context: from PostgreSQL 17 a sort flattens
+ * values in one that cannot free, and the backend crashes. Switch to eoh_context first.
  */
 #ifndef BITKIT_EXPANDED_H
 #define BITKIT_EXPANDED_H
