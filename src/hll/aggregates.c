@@ -87,7 +87,8 @@ prepare_native_state(FunctionCallInfo fcinfo, BkHllState *state, BkHash hash, Bk
 		state = first_state(fcinfo, shape);
 
 	/* As a union with the row's own sketch: rows that differ in log2m give the smallest. */
-	bk_hll_begin_merge(bk_hll_state_sketch(state), &shape, has_key ? BK_HLL_EXPLICIT : BK_HLL_EMPTY);
+	bk_hll_begin_merge(bk_hll_state_sketch(state), &shape,
+					   has_key ? BK_HLL_EXPLICIT : BK_HLL_EMPTY);
 	return state;
 }
 
@@ -156,16 +157,19 @@ static void *
 add_to_summary(void *existing, Datum input)
 {
 	Summary *summary = existing;
-	BkHllHeader header = bk_hll_datum_header(input);
+	BkHll sketch = bk_hll_copy_datum(input, CurrentMemoryContext);
+	bool above_threshold =
+		sketch.type == BK_HLL_EXPLICIT && sketch.count > bk_hll_threshold(&sketch.shape);
 
 	if (summary == NULL)
 	{
-		summary = palloc0(sizeof(Summary));
-		summary->sketch = bk_hll_empty(header.shape, CurrentMemoryContext);
+		summary = palloc(sizeof(Summary));
+		*summary = (Summary){sketch, above_threshold};
+		return summary;
 	}
-	bk_hll_merge_datum(&summary->sketch, input);
-	summary->depends_on_order |=
-		header.type == BK_HLL_EXPLICIT && header.count > bk_hll_threshold(&header.shape);
+	bk_hll_merge(&summary->sketch, &sketch);
+	bk_hll_clear(&sketch);
+	summary->depends_on_order |= above_threshold;
 	return summary;
 }
 

@@ -5,46 +5,16 @@
 #include "funcapi.h"
 
 #include "common/reader.h"
+#include "common/value.h"
 #include "hll/datum.h"
 #include "hll/estimate.h"
 #include "hll/settings.h"
 
-static Size
-flat_size(const BkHll *sketch)
-{
-	return VARHDRSZ + bk_hll_stored_size(sketch, bk_hll_max_sparse);
-}
+static Size get_flat_size(ExpandedObjectHeader *object);
+static void flatten_into(ExpandedObjectHeader *object, void *value, Size size);
 
-static void
-write_flat(const BkHll *sketch, void *value, Size size)
-{
-	SET_VARSIZE(value, size);
-	bk_hll_write(sketch, bk_hll_max_sparse, VARDATA(value));
-}
-
-Datum
-bk_hll_flatten(const BkHll *sketch)
-{
-	Size size = flat_size(sketch);
-	void *value = palloc(size);
-
-	write_flat(sketch, value, size);
-	return PointerGetDatum(value);
-}
-
-static Size
-object_flat_size(ExpandedObjectHeader *object)
-{
-	return flat_size(&((BkHllObject *) object)->sketch);
-}
-
-static void
-flatten_object(ExpandedObjectHeader *object, void *value, Size size)
-{
-	write_flat(&((BkHllObject *) object)->sketch, value, size);
-}
-
-static const ExpandedObjectMethods result_methods = {object_flat_size, flatten_object};
+static const ExpandedObjectMethods result_methods = {get_flat_size, flatten_into};
+const ExpandedObjectMethods bk_hll_state_methods = {get_flat_size, flatten_into};
 
 BkHll *
 bk_hll_state_sketch(BkHllState *state)
@@ -56,44 +26,62 @@ bk_hll_state_sketch(BkHllState *state)
 
 /* A group that never filled a batch is read through `scratch`, and so never takes more memory. */
 static const BkHll *
-borrow_state(BkHllState *state, BkHll *scratch)
+sketch_of_object(ExpandedObjectHeader *object, BkHll *scratch)
 {
-	*scratch = bk_hll_empty(state->sketch.shape, CurrentMemoryContext);
+	BkHllState *state = (BkHllState *) object;
+
+	*scratch = (BkHll){0};
+	if (object->eoh_methods == &result_methods)
+		return &((BkHllObject *) object)->sketch;
 	if (state->sketch.type != BK_HLL_EMPTY)
 		return bk_hll_state_sketch(state);
+	*scratch = bk_hll_empty(state->sketch.shape, CurrentMemoryContext);
 	bk_hll_add_many(scratch, state->batch, state->waiting);
 	return scratch;
 }
 
+/* Both methods work in the object's memory: a sort calls them in a context that cannot free. */
 static Size
-state_flat_size(ExpandedObjectHeader *state)
+get_flat_size(ExpandedObjectHeader *object)
 {
+	MemoryContext caller = MemoryContextSwitchTo(object->eoh_context);
 	BkHll scratch;
-	Size size = flat_size(borrow_state((BkHllState *) state, &scratch));
+	Size size = bk_hll_stored_size(sketch_of_object(object, &scratch), bk_hll_max_sparse);
 
 	bk_hll_clear(&scratch);
-	return size;
+	MemoryContextSwitchTo(caller);
+	return VARHDRSZ + size;
 }
 
 static void
-flatten_state(ExpandedObjectHeader *state, void *value, Size size)
+flatten_into(ExpandedObjectHeader *object, void *value, Size size)
 {
+	MemoryContext caller = MemoryContextSwitchTo(object->eoh_context);
 	BkHll scratch;
 
-	write_flat(borrow_state((BkHllState *) state, &scratch), value, size);
+	SET_VARSIZE(value, size);
+	bk_hll_write(sketch_of_object(object, &scratch), bk_hll_max_sparse, VARDATA(value));
 	bk_hll_clear(&scratch);
+	MemoryContextSwitchTo(caller);
 }
 
-const ExpandedObjectMethods bk_hll_state_methods = {state_flat_size, flatten_state};
+Datum
+bk_hll_flatten(const BkHll *sketch)
+{
+	bytea *value = bk_value_alloc("hll", bk_hll_stored_size(sketch, bk_hll_max_sparse));
+
+	bk_hll_write(sketch, bk_hll_max_sparse, VARDATA(value));
+	return PointerGetDatum(value);
+}
 
 static const BkHll *
 expanded_sketch(Datum datum)
 {
 	BkHllObject *object = bk_expanded_get(datum, &result_methods);
-	BkHllState *state = bk_expanded_get(datum, &bk_hll_state_methods);
+	ExpandedObjectHeader *state = bk_expanded_get(datum, &bk_hll_state_methods);
 
 	if (state != NULL)
-		return borrow_state(state, palloc(sizeof(BkHll)));
+		return sketch_of_object(state, palloc(sizeof(BkHll)));
 	return object != NULL ? &object->sketch : NULL;
 }
 
