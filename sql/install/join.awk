@@ -30,7 +30,7 @@ function expand(first, last, bindings,    at, end, header, items, n, i, names, v
 		for (i = 2; i <= n; i++) {
 			inner = bindings
 			for (j = split(items[i], values, ","); j > 0; j--)
-				inner = inner " " names[j] " " values[j]
+				inner = inner "," names[j] "," values[j]
 			expand(at + 1, end - 1, inner)
 		}
 		at = end
@@ -48,7 +48,7 @@ function loop_end(at,    depth) {
 }
 
 function substitute(line, bindings,    pairs, i, mark, at) {
-	for (i = split(bindings, pairs, " "); i > 0; i -= 2) {
+	for (i = split(bindings, pairs, ","); i > 1; i -= 2) {
 		mark = "@" pairs[i - 1] "@"
 		# Not gsub: values hold "&", which it would read as the match.
 		while ((at = index(line, mark)) > 0)

@@ -1,0 +1,46 @@
+/* The running AND, OR or XOR of many sets, or the set of many members given in any order. */
+#ifndef BITKIT_ROARING_FOLD_H
+#define BITKIT_ROARING_FOLD_H
+
+#include "roaring/set.h"
+
+typedef struct BkFold
+{
+	uint64 *pending; /* members that no cell has seen yet */
+	uint32 pending_count;
+	uint32 pending_room;
+	MemoryContext memory;
+	struct cells_hash *cells; /* OR and XOR */
+	BkSet *common;            /* AND; NULL before the first set */
+	BkSetOp op;
+} BkFold;
+
+/* The fold keeps what it needs in the memory context that is current now. */
+extern void bk_fold_init(BkFold *fold, BkSetOp op);
+
+extern void bk_fold_add(BkFold *fold, const BkSet *set);
+extern void bk_fold_make_room(BkFold *fold);
+
+/* For an OR fold. */
+static inline void
+bk_fold_add_member(BkFold *fold, uint64 member)
+{
+	if (unlikely(fold->pending_count == fold->pending_room))
+		bk_fold_make_room(fold);
+	fold->pending[fold->pending_count++] = member;
+}
+
+/* Whether no further set can change the result, so that there is no need to read one. */
+static inline bool
+bk_fold_is_final(const BkFold *fold)
+{
+	return fold->common != NULL && fold->common->length == 0;
+}
+
+/* The result so far. It borrows from the fold, and is valid until that next changes. */
+extern BkSet bk_fold_view(BkFold *fold);
+
+/* The members of `set` that an OR or XOR fold of sets holds, at a cost that follows `set`. */
+extern BkSet bk_fold_overlap(BkFold *fold, const BkSet *set);
+
+#endif
