@@ -10,6 +10,9 @@
 #define STRETCH 65536
 #define COPY_PIECE ((Size) 1 << 20)
 
+/* A block is prefetched this many keys before its turn. */
+#define LOOKAHEAD 8
+
 /* One bit in each counter of a word. */
 #define LOW_BITS UINT64CONST(0x1111111111111111)
 #define HIGH_BITS (LOW_BITS << 3)
@@ -65,6 +68,16 @@ add_stretch(Change change, BkBloomShape shape, uint8 *cells, uint64 first_block,
 	{
 		uint64 block = bk_bloom_block_of(&shape, hashes[i]) - first_block;
 
+		if (change == SET_BIT && i + LOOKAHEAD < count)
+		{
+			const uint8 *coming =
+				cells + (bk_bloom_block_of(&shape, hashes[i + LOOKAHEAD]) - first_block) *
+							BK_BLOOM_BLOCK_BYTES;
+
+#pragma GCC unroll 8
+			for (int at = 0; at < BK_BLOOM_BLOCK_BYTES; at += 64)
+				__builtin_prefetch(coming + at + 32, 1);
+		}
 		change_cells(change, cells + block * bk_bloom_block_bytes(&shape), shape.hashes, hashes[i]);
 	}
 }

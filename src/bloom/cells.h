@@ -45,18 +45,26 @@ bk_bloom_cell(BkBloomKind kind, const uint8 *block, uint32 position)
 static pg_attribute_always_inline bool
 bk_bloom_block_has(BkBloomKind kind, const uint8 *block, uint32 hashes, uint64 hash)
 {
-	/* Five cells are read without a branch, so that their cache misses overlap. */
-	for (int32 left = (int32) hashes; left > 0; left -= BK_BLOOM_POSITIONS_PER_WORD)
+	bool all_set = true;
+	uint32 done = 0;
+
+	/* Ten cells are read before the first branch on them, so that their cache misses overlap. */
+	for (; done + BK_BLOOM_POSITIONS_PER_WORD <= hashes; done += BK_BLOOM_POSITIONS_PER_WORD)
 	{
 		uint64 positions = bk_bloom_next_positions(&hash);
-		bool all_set = true;
 
-		for (int32 i = 0; i < Min(left, BK_BLOOM_POSITIONS_PER_WORD); i++)
+#pragma GCC unroll 5
+		for (uint32 i = 0; i < BK_BLOOM_POSITIONS_PER_WORD; i++)
 			all_set &= bk_bloom_cell(kind, block, bk_bloom_position(positions, i)) != 0;
-		if (!all_set)
+		if (done > 0 && !all_set)
 			return false;
 	}
-	return true;
+
+	uint64 positions = bk_bloom_next_positions(&hash);
+
+	for (uint32 i = 0; i < hashes - done; i++)
+		all_set &= bk_bloom_cell(kind, block, bk_bloom_position(positions, i)) != 0;
+	return all_set;
 }
 
 /* Adds keys to `cells`, which start at block `first_block` and must hold the blocks of them all. */
