@@ -247,9 +247,9 @@ bk_bloom_same_shape(const BkBloomShape *a, const BkBloomShape *b)
 static const char *
 describe(const BkBloomShape *shape)
 {
-	return psprintf(UINT64_FORMAT " blocks, %u hashes and %s keys (capacity " INT64_FORMAT
+	return psprintf(UINT64_FORMAT " bits, %u hashes and %s keys (capacity " INT64_FORMAT
 								  ", error %g)",
-					shape->blocks, shape->hashes,
+					shape->blocks * BK_BLOOM_BLOCK_CELLS, shape->hashes,
 					shape->key_type == BK_KEY_NONE ? "no" : bk_key_type_name(shape->key_type),
 					shape->capacity, shape->error);
 }

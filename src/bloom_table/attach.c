@@ -177,10 +177,15 @@ BK_FUNCTION(bk_bloom_table_detach)
 		}
 	}
 	if (!found)
+	{
+		BkFilterTable table;
+
+		/* The likelier mistake is to name another table, which this reports. */
+		bk_filter_table_open(&table, filter, AccessShareLock, ACL_NO_RIGHTS);
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("filter table %s is not attached%s",
-					   DatumGetCString(DirectFunctionCall1(regclassout, PG_GETARG_DATUM(0))),
+				errmsg("filter table \"%s\" is not attached%s", get_rel_name(filter),
 					   links == NIL ? "" : " there"));
+	}
 	PG_RETURN_VOID();
 }
 

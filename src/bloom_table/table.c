@@ -103,7 +103,7 @@ bk_filter_table_open(BkFilterTable *table, Oid id, LOCKMODE lock, AclMode rights
 			errhint("Make one with bloom_table_create(), and leave its columns and key alone."));
 
 	/* Rows are read and written below the executor, where neither would take effect. */
-	if ((relation->rd_rel->relrowsecurity &&
+	if ((rights != ACL_NO_RIGHTS && relation->rd_rel->relrowsecurity &&
 		 check_enable_rls(id, InvalidOid, true) == RLS_ENABLED) ||
 		(writes && relation->trigdesc != NULL))
 		ereport(
