@@ -83,6 +83,7 @@ def check_answers(db, keys):
 
 
 def probe_latency(db, rows):
+    report("rows under the primary key", f"{rows:,}")
     db.execute(f"CREATE TABLE indexed AS SELECT id FROM keys LIMIT {rows}; ALTER TABLE indexed ADD PRIMARY KEY (id)")
     db.execute(f"CREATE TABLE misses AS SELECT 2 * {draw('g', rows)}::bigint + 1 k FROM generate_series(1, 100000) g")
     db.execute("VACUUM ANALYZE indexed, misses")
@@ -92,7 +93,7 @@ def probe_latency(db, rows):
         ("one probe", "SELECT {}", "77777", 1000),
     ]:
         ours, rival = ((db, query.format(test.format(key))) for test in [probe, lookup])
-        race(f"{name} / miss in {rows:,} rows", ours, rival, runs, same_answer=False)
+        race(f"{name} / primary-key miss", ours, rival, runs, same_answer=False)
 
 
 def insert_cost(db, rows):
