@@ -61,4 +61,12 @@ bk_state_get(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods)
 	return PG_ARGISNULL(0) ? NULL : bk_expanded_get_writable(PG_GETARG_DATUM(0), methods);
 }
 
+/* What a transition function returns for a row that it skips: the state as it was. */
+static inline Datum
+bk_skip_row(FunctionCallInfo fcinfo)
+{
+	fcinfo->isnull = PG_ARGISNULL(0);
+	return PG_GETARG_DATUM(0);
+}
+
 #endif

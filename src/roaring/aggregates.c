@@ -66,17 +66,10 @@ get_state(FunctionCallInfo fcinfo, BkSetOp op, BkWidth width)
 	return likely(state != NULL) ? state : create_state(fcinfo, op, width);
 }
 
-static Datum
-skip_row(FunctionCallInfo fcinfo)
-{
-	fcinfo->isnull = PG_ARGISNULL(0);
-	return PG_GETARG_DATUM(0);
-}
-
 BK_ROARING_FUNCTION(build_trans)
 {
 	if (PG_ARGISNULL(1))
-		return skip_row(fcinfo);
+		return bk_skip_row(fcinfo);
 
 	State *state = get_state(fcinfo, BK_OR, width);
 
@@ -95,7 +88,7 @@ static Datum
 fold_transition(FunctionCallInfo fcinfo, BkSetOp op, BkWidth width)
 {
 	if (PG_ARGISNULL(1))
-		return skip_row(fcinfo);
+		return bk_skip_row(fcinfo);
 
 	State *state = get_state(fcinfo, op, width);
 
