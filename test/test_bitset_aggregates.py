@@ -64,6 +64,21 @@ def test_shared_window_result_is_not_changed(shared_db, days, name):
         assert first == second == (plain and encode(int.from_bytes(plain[5:], "little") ^ 2))
 
 
+def test_frame_keeps_no_slices(db):
+    """A short first set makes AND read a slice of each of the long ones that follow."""
+    db.execute("""
+        CREATE TABLE t AS
+        SELECT n, bitset_fill('{}', 0, CASE n WHEN 1 THEN 400000 ELSE 2000000 END) AS b
+        FROM generate_series(1, 60) n""")
+    with db.transaction():
+        db.execute("""
+            DECLARE counts CURSOR FOR
+            SELECT #bitset_and_agg(b) OVER (ORDER BY n ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM t""")
+        assert db.value("FETCH counts") == 400_000
+        held = db.value("SELECT sum(total_bytes) FROM pg_backend_memory_contexts WHERE name = 'bitkit window summary'")
+    assert 50_000 <= held < 200_000
+
+
 def test_running_build(shared_db):
     assert shared_db.rows("""
         SELECT bitset_to_array(bitset_agg(n) OVER (ORDER BY i)),

@@ -118,7 +118,15 @@ extend_summary(BkBitset *summary, BkBitOp op, Datum input)
 {
 	if (summary == NULL)
 		return new_summary(bk_bitset_read_all(input));
+
+	/* Slices of the input must not pile up in the summary's memory, which is current here. */
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "bitset window input", ALLOCSET_SMALL_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
 	bk_bitset_update_from(summary, op, input);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
 	return summary;
 }
 
