@@ -1,0 +1,102 @@
+/* Models of each structure's size. */
+#include "bitkit.h"
+
+#include <math.h>
+
+#include "access/htup_details.h"
+#include "access/nbtree.h"
+
+#include "advise/sizes.h"
+#include "bitset/format.h"
+#include "bloom/shape.h"
+#include "hll/format.h"
+
+/* The portable Roaring format: ids share a container by their upper bits, and a bucket by 32. */
+#define CONTAINER_SPAN 0x1p16
+#define BUCKET_SPAN 0x1p32
+#define CONTAINER_HEADER_BYTES 8
+#define BITMAP_HEADER_BYTES 8
+#define BUCKET_KEY_BYTES 4
+
+double
+bk_predict_bitset(double universe)
+{
+	return VARHDRSZ + BK_BITSET_HEADER_BYTES + ceil(universe / 8);
+}
+
+/* The chance that `span` consecutive ids hold a key. */
+static double
+occupancy(double span, double density)
+{
+	return span == 0 ? 0 : -expm1(span * log1p(-density));
+}
+
+/* A container is the smallest of an array, a list of runs and a bitmap. */
+static double
+container_bytes(double span, double density)
+{
+	double members = span * density;
+	double runs = members * (1 - density) + density * density;
+
+	return CONTAINER_HEADER_BYTES * occupancy(span, density) +
+		   Min(Min(2 * members, 2 + 4 * runs), CONTAINER_SPAN / 8);
+}
+
+/* Sums `each` over the pieces of a universe, the last of which may be short. */
+static double
+sum_over_spans(double (*each)(double span, double density), double span, double n, double universe)
+{
+	return floor(universe / span) * each(span, n / universe) +
+		   each(fmod(universe, span), n / universe);
+}
+
+double
+bk_predict_roaring(double n, double universe, bool wide)
+{
+	double buckets = wide ? sum_over_spans(occupancy, BUCKET_SPAN, n, universe) : 0;
+
+	return VARHDRSZ + BITMAP_HEADER_BYTES + buckets * (BUCKET_KEY_BYTES + BITMAP_HEADER_BYTES) +
+		   sum_over_spans(container_bytes, CONTAINER_SPAN, n, universe);
+}
+
+double
+bk_predict_bloom(double n, double error)
+{
+	BkBloomShape shape = bk_bloom_shape(BK_BLOOM_PLAIN, n, error);
+
+	return VARHDRSZ + (double) bk_bloom_value_bytes(&shape);
+}
+
+double
+bk_predict_hll(double n, int log2m)
+{
+	BkHllShape shape = bk_hll_native_shape(log2m, BK_HASH_XXH3, BK_KEY_NONE);
+	double registers = bk_hll_register_count(&shape);
+	double filled = -registers * expm1(-n / registers);
+	double bits = n <= (double) bk_hll_threshold(&shape)
+					  ? 64 * n
+					  : Min(filled * bk_hll_sparse_word_bits(&shape), registers * shape.regwidth);
+
+	return VARHDRSZ + BK_HLL_NATIVE_HEADER + bits / 8;
+}
+
+static double
+pages_for(double n, Size room, Size tuple_bytes)
+{
+	return ceil(n / floor((double) room / (double) (MAXALIGN(tuple_bytes) + sizeof(ItemIdData))));
+}
+
+double
+bk_predict_table(double n, bool integers)
+{
+	Size key_bytes = integers ? sizeof(int64) : VARHDRSZ_SHORT + BK_ASSUMED_KEY_BYTES;
+	Size entry_bytes = sizeof(IndexTupleData) + key_bytes;
+	Size room = BLCKSZ - SizeOfPageHeaderData;
+	double level = pages_for(n, room * BTREE_DEFAULT_FILLFACTOR / 100, entry_bytes);
+	double pages = pages_for(n, room, MAXALIGN(SizeofHeapTupleHeader) + key_bytes) + level + 1;
+
+	/* So far the heap, the leaves and the index's metapage. */
+	while (level > 1)
+		pages += level = pages_for(level, room * BTREE_NONLEAF_FILLFACTOR / 100, entry_bytes);
+	return pages * BLCKSZ;
+}
