@@ -6,6 +6,7 @@ import re
 import struct
 
 import pytest
+from pyroaring import BitMap, BitMap64
 
 BLOCK = 65536  # bits
 LENGTHS = [0, 700, BLOCK - 1, BLOCK, BLOCK + 1, 3 * BLOCK + 77, 20 * BLOCK + 5]
@@ -119,6 +120,31 @@ def test_ranges(shared_db, stored):
             )
             assert results == [encode(each) for each in (bits | ones, bits & ~ones, bits ^ ones, bits & ones)]
             assert count == (bits & ones).bit_count()
+
+
+@pytest.mark.parametrize(("kind", "peer"), [("roaringbitmap", BitMap), ("roaringbitmap64", BitMap64)])
+def test_roaring_casts(shared_db, stored, kind, peer):
+    for row, bits in enumerate(stored):
+        bitmap = peer(members_of(bits))
+        assert peer.deserialize(shared_db.value(f"SELECT b::{kind}::bytea FROM sets WHERE id = %s", [row])) == bitmap
+        bitmap.run_optimize()
+        assert shared_db.value(f"SELECT %s::bytea::{kind}::bitset::bytea", [bitmap.serialize()]) == encode(bits)
+
+
+@pytest.mark.parametrize(
+    ("literal", "kind", "state"),
+    [
+        ("{1,-1}", "roaringbitmap", "22003"),
+        ("{1,-1}", "roaringbitmap64", "22003"),
+        ("{1,4194303960}", "roaringbitmap64", "54000"),
+    ],
+)
+def test_roaring_members_that_do_not_fit(shared_db, literal, kind, state):
+    assert shared_db.error(f"SELECT '{literal}'::{kind}::bitset").sqlstate == state
+
+
+def test_untyped_set_beside_a_number_stays_roaring(shared_db):
+    assert shared_db.row("SELECT -5 <@ '{-5}', (-5)::bigint <@ '{-5}', '{-5}' @> -5, '{-5}' @> -5::bigint") == (True,) * 4
 
 
 @pytest.mark.parametrize("form", ["text", "binary"])

@@ -50,6 +50,13 @@ def test_what_cannot_hold_it(huge):
     error = huge.error("SELECT bitset_to_array(b) FROM huge")
     assert (error.sqlstate, str(END - 100) in error.message_detail) == ("54000", True)
     assert huge.error("SELECT b::varbit FROM huge").sqlstate == "22003"
+    assert huge.error("SELECT b::roaringbitmap FROM huge").sqlstate == "22003"
+
+
+def test_casts_at_the_edge_of_integer(huge):
+    assert huge.value(f"SELECT rb_to_array('{{{2**31 - 1}}}'::bitset::roaringbitmap)") == [2**31 - 1]
+    assert huge.value(f"SELECT rb64_to_array('{{7,{2**31}}}'::roaringbitmap64::bitset::roaringbitmap64)") == [7, 2**31]
+    assert huge.error(f"SELECT bitset_add('{{}}', {2**31})::roaringbitmap").sqlstate == "22003"
 
 
 def test_last_position(huge):

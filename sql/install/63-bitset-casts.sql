@@ -22,3 +22,16 @@ CREATE FUNCTION bitset_from_redis(bytea) RETURNS bitset
 --: The string that Redis holds after a SETBIT of each member.
 CREATE FUNCTION bitset_to_redis(bitset) RETURNS bytea
     AS 'MODULE_PATHNAME', 'bk_bitset_to_redis' @PURE@;
+
+--@ each width
+--: The members of a @TYPE@, none of which may be negative.
+CREATE FUNCTION bitset_from_@TYPE@(@TYPE@) RETURNS bitset
+    AS 'MODULE_PATHNAME', 'bk_bitset_from_@TYPE@' @PURE@;
+CREATE CAST (@TYPE@ AS bitset) WITH FUNCTION bitset_from_@TYPE@(@TYPE@);
+
+--: The members as a @TYPE@.
+CREATE FUNCTION bitset_to_@TYPE@(bitset) RETURNS @TYPE@
+    AS 'MODULE_PATHNAME', 'bk_bitset_to_@TYPE@' @PURE@;
+CREATE CAST (bitset AS @TYPE@) WITH FUNCTION bitset_to_@TYPE@(bitset);
+
+--@ end

@@ -4,6 +4,7 @@
 #include "utils/varbit.h"
 
 #include "bitset/datum.h"
+#include "roaring/dense.h"
 
 /* From bytes whose highest bit comes first. */
 static Datum
@@ -70,4 +71,48 @@ BK_FUNCTION(bk_bitset_to_varbit)
 	VARBITLEN(string) = length;
 	bk_bits_mirror(VARBITS(string), bits);
 	PG_RETURN_VARBIT_P(string);
+}
+
+static Datum
+from_roaring(Datum bitmap, BkWidth width)
+{
+	BkExpandedBitset *result = bk_bitset_result();
+	int64 last = bk_roaring_last_bit(bitmap, width);
+
+	if (last >= 0)
+	{
+		Size size = last / 8 + 1;
+
+		bk_bitset_check_storable(last, NULL);
+		bk_roaring_to_bits(bitmap, width, (char *) bk_bitset_allocate(&result->set, size), size);
+	}
+	return bk_expanded_datum(result);
+}
+
+static Datum
+to_roaring(FunctionCallInfo fcinfo, BkWidth width, int64 limit)
+{
+	BkBits bits = read_for_cast(fcinfo, bk_width_type_name(width), limit);
+
+	return bk_roaring_from_bits((const char *) bits.bytes, bits.size, width);
+}
+
+BK_FUNCTION(bk_bitset_from_roaringbitmap)
+{
+	return from_roaring(PG_GETARG_DATUM(0), BK_WIDTH_32);
+}
+
+BK_FUNCTION(bk_bitset_from_roaringbitmap64)
+{
+	return from_roaring(PG_GETARG_DATUM(0), BK_WIDTH_64);
+}
+
+BK_FUNCTION(bk_bitset_to_roaringbitmap)
+{
+	return to_roaring(fcinfo, BK_WIDTH_32, PG_INT32_MAX);
+}
+
+BK_FUNCTION(bk_bitset_to_roaringbitmap64)
+{
+	return to_roaring(fcinfo, BK_WIDTH_64, PG_INT64_MAX);
 }
