@@ -28,6 +28,8 @@ def test_bitset(shared_db, n, universe):
     [
         (1, 10),
         (100, 366),
+        (366, 366),
+        (300_000, 300_000),
         (100, 2**31),
         (30_000, 2**31),  # about one member a container
         (100_000, 10**8),

@@ -144,7 +144,9 @@ def test_roaring_members_that_do_not_fit(shared_db, literal, kind, state):
 
 
 def test_untyped_set_beside_a_number_stays_roaring(shared_db):
-    assert shared_db.row("SELECT -5 <@ '{-5}', (-5)::bigint <@ '{-5}', '{-5}' @> -5, '{-5}' @> -5::bigint") == (True,) * 4
+    assert (
+        shared_db.row("SELECT -5 <@ '{-5}', (-5)::bigint <@ '{-5}', '{-5}' @> -5, '{-5}' @> -5::bigint") == (True,) * 4
+    )
 
 
 @pytest.mark.parametrize("form", ["text", "binary"])

@@ -14,7 +14,9 @@
 /* The portable Roaring format: ids share a container by their upper bits, and a bucket by 32. */
 #define CONTAINER_SPAN 0x1p16
 #define BUCKET_SPAN 0x1p32
-#define CONTAINER_HEADER_BYTES 8
+#define DESCRIPTOR_BYTES 4
+#define OFFSET_BYTES 4
+#define SHORT_HEADER_BYTES 5
 #define BITMAP_HEADER_BYTES 8
 #define BUCKET_KEY_BYTES 4
 
@@ -26,37 +28,53 @@ bk_predict_bitset(double universe)
 
 /* The chance that `span` consecutive ids hold a key. */
 static double
-occupancy(double span, double density)
+occupancy(double span, double n, double universe)
 {
-	return span == 0 ? 0 : -expm1(span * log1p(-density));
+	return -expm1(n * log1p(-Min(span / universe, 1)));
 }
 
-/* A container is the smallest of an array, a list of runs and a bitmap. */
 static double
-container_bytes(double span, double density)
+run_bytes(double span, double density)
 {
-	double members = span * density;
-	double runs = members * (1 - density) + density * density;
+	return 2 + 4 * (span * density * (1 - density) + density * density);
+}
 
-	return CONTAINER_HEADER_BYTES * occupancy(span, density) +
-		   Min(Min(2 * members, 2 + 4 * runs), CONTAINER_SPAN / 8);
+static double
+array_or_bitmap_bytes(double span, double density)
+{
+	return Min(2 * span * density, CONTAINER_SPAN / 8);
+}
+
+static double
+container_bytes(double span, double n, double universe)
+{
+	return (DESCRIPTOR_BYTES + OFFSET_BYTES) * occupancy(span, n, universe) +
+		   Min(array_or_bitmap_bytes(span, n / universe), run_bytes(span, n / universe));
 }
 
 /* Sums `each` over the pieces of a universe, the last of which may be short. */
 static double
-sum_over_spans(double (*each)(double span, double density), double span, double n, double universe)
+sum_over_spans(double (*each)(double span, double n, double universe), double span, double n,
+			   double universe)
 {
-	return floor(universe / span) * each(span, n / universe) +
-		   each(fmod(universe, span), n / universe);
+	return floor(universe / span) * each(span, n, universe) +
+		   each(fmod(universe, span), n, universe);
 }
 
 double
 bk_predict_roaring(double n, double universe, bool wide)
 {
 	double buckets = wide ? sum_over_spans(occupancy, BUCKET_SPAN, n, universe) : 0;
+	double bytes = VARHDRSZ + BITMAP_HEADER_BYTES +
+				   buckets * (BUCKET_KEY_BYTES + BITMAP_HEADER_BYTES) +
+				   sum_over_spans(container_bytes, CONTAINER_SPAN, n, universe);
+	double containers = ceil(universe / CONTAINER_SPAN);
+	double span = Min(universe, CONTAINER_SPAN);
 
-	return VARHDRSZ + BITMAP_HEADER_BYTES + buckets * (BUCKET_KEY_BYTES + BITMAP_HEADER_BYTES) +
-		   sum_over_spans(container_bytes, CONTAINER_SPAN, n, universe);
+	/* A few containers of runs have a shorter header, and no offsets. */
+	if (containers < 4 && run_bytes(span, n / universe) < array_or_bitmap_bytes(span, n / universe))
+		bytes -= BITMAP_HEADER_BYTES - SHORT_HEADER_BYTES + containers * OFFSET_BYTES;
+	return bytes;
 }
 
 double
