@@ -140,3 +140,8 @@ def random_registers(generator, count, log2m=14):
     """Registers drawn as `count` keys leave them, for counts too large to hash one by one."""
     at_most = [math.exp(-count / 2 ** (log2m + rank)) for rank in range(65 - log2m)] + [1]
     return generator.choices(range(len(at_most)), cum_weights=at_most, k=2**log2m)
+
+
+def overlapping_registers(generator, only_a, only_b, both, log2m=14):
+    shared = random_registers(generator, both, log2m)
+    return [list(map(max, shared, random_registers(generator, own, log2m))) for own in (only_a, only_b)]

@@ -12,11 +12,6 @@ OVERLAP = """SELECT hll_andnot_cardinality(a, b), hll_andnot_cardinality(b, a), 
                     hll_jaccard(a, b) FROM hll(%s) a, hll(%s) b"""
 
 
-def overlapping_registers(generator, only_a, only_b, both, log2m):
-    shared = model.random_registers(generator, both, log2m)
-    return [list(map(max, shared, model.random_registers(generator, own, log2m))) for own in (only_a, only_b)]
-
-
 def rms(errors):
     return math.sqrt(statistics.fmean(error**2 for error in errors))
 
@@ -61,7 +56,7 @@ def test_bounds_are_as_wide_as_the_standard_error_says(shared_db):
 def test_the_overlap_is_the_maximum_of_the_likelihood(shared_db):
     generator = random.Random(2)
     for log2m, *sizes in itertools.product([4, 10], [0, 300, 1e5, 1e8], [0, 300, 1e5], [0, 40, 1e4, 1e7]):
-        first, second = overlapping_registers(generator, *sizes, log2m)
+        first, second = model.overlapping_registers(generator, *sizes, log2m)
         if not any(first) or not any(second):
             continue
         *found, jaccard = shared_db.row(OVERLAP, [model.native_registers(first), model.native_registers(second)])
@@ -79,7 +74,7 @@ def test_the_overlap_beats_inclusion_exclusion(shared_db):
     generator = random.Random(3)
     query = "SELECT hll_and_cardinality(a, b), (#a) + (#b) - (#(a || b)) FROM hll(%s) a, hll(%s) b"
     trials = [
-        shared_db.row(query, list(map(model.native_registers, overlapping_registers(generator, 1e6, 3e4, 3e4, 11))))
+        shared_db.row(query, list(map(model.native_registers, model.overlapping_registers(generator, 1e6, 3e4, 3e4, 11))))
         for _ in range(100)
     ]
     joint, subtracted = (rms(estimate / 3e4 - 1 for estimate in column) for column in zip(*trials, strict=True))

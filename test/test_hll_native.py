@@ -24,14 +24,15 @@ def test_every_way_to_build_gives_the_described_bytes(shared_db, key_type):
         given = [*keys, None, *keys[::2]]
         generator.shuffle(given)
         built = shared_db.row(
-            f"""SELECT (SELECT hll_send(hll_agg(k, p)) FROM unnest(keys) k GROUP BY p),
+            f"""SELECT (SELECT hll_send(hll_agg(key, p)) FROM unnest(keys) key GROUP BY p),
                        hll_send(hll_insert_many(hll_create(p), keys)),
                        hll_send(hll_insert(hll_insert_many(hll_create(p), keys[2:]), keys[1])),
-                       (SELECT hll_send(hll_union_agg(hll_insert(hll_create(p), k))) FROM unnest(keys) k)
-                FROM (SELECT %s::{key_type}[] keys, %s::int p) s""",
-            [given, log2m],
+                       hll_send(hll_insert(hll_send(hll_insert_many(hll_create(p), array_remove(keys, k)))::hll, k)),
+                       (SELECT hll_send(hll_union_agg(hll_insert(hll_create(p), key))) FROM unnest(keys) key)
+                FROM (SELECT %s::{key_type}[] keys, %s::{key_type} k, %s::int p) s""",
+            [given, keys[0], log2m],
         )
-        assert built == (model.native_sketch(keys, log2m, key_type),) * 4, (log2m, count)
+        assert built == (model.native_sketch(keys, log2m, key_type),) * 5, (log2m, count)
 
 
 def test_a_union_equals_the_sketch_built_at_the_lower_precision(shared_db):

@@ -105,98 +105,105 @@ bk_hll_datum_shape(Datum datum)
 	return expanded != NULL ? expanded->shape : bk_hll_datum_header(datum).shape;
 }
 
-static const char *
-read_stored(Datum datum, BkHllHeader *header)
+BkHllInput
+bk_hll_open(Datum datum)
 {
+	BkHllInput input = {.datum = datum, .expanded = expanded_sketch(datum)};
 	BkReader reader;
 
-	bk_reader_open(&reader, datum);
-	bk_hll_parse_header(bk_reader_whole(&reader), reader.size, header, NULL);
-	return reader.data;
+	if (input.expanded == NULL)
+	{
+		bk_reader_open(&reader, datum);
+		input.data = bk_reader_whole(&reader);
+		bk_hll_parse_header(input.data, reader.size, &input.header, NULL);
+	}
+	return input;
 }
 
 bool
 bk_hll_count_datum(Datum datum, double *count)
 {
-	const BkHll *sketch = expanded_sketch(datum);
-	BkHll decoded;
+	BkHllInput input = bk_hll_open(datum);
+	BkHllType type = input.expanded != NULL ? input.expanded->type : input.header.type;
 
-	if (sketch == NULL)
-	{
-		BkHllHeader header;
-		const char *data = read_stored(datum, &header);
-
-		*count = header.count;
-		if (header.type < BK_HLL_SPARSE)
-			return header.type != BK_HLL_UNDEFINED;
-
-		/* Counting needs registers, so skip the set that few sparse words would go into. */
-		decoded = bk_hll_empty(header.shape, CurrentMemoryContext);
-		bk_hll_make_full(&decoded);
-		bk_hll_merge_stored(&decoded, &header, data);
-		sketch = &decoded;
-	}
-	if (sketch->type == BK_HLL_UNDEFINED)
+	if (type == BK_HLL_UNDEFINED)
 		return false;
-	*count = bk_hll_count(sketch);
+	if (input.expanded != NULL)
+		*count = bk_hll_count(input.expanded);
+	else if (type < BK_HLL_SPARSE)
+		*count = input.header.count;
+	else
+	{
+		/* Counting needs registers, so skip the set that few sparse words would go into. */
+		BkHll sketch = bk_hll_empty(input.header.shape, CurrentMemoryContext);
+
+		bk_hll_make_full(&sketch);
+		bk_hll_merge_input(&sketch, &input);
+		*count = bk_hll_count(&sketch);
+	}
 	return true;
+}
+
+static BkHll
+copy_input(const BkHllInput *input, MemoryContext memory)
+{
+	if (input->expanded != NULL)
+		return bk_hll_copy(input->expanded, memory);
+
+	BkHll sketch = bk_hll_empty(input->header.shape, memory);
+
+	bk_hll_merge_input(&sketch, input);
+	return sketch;
 }
 
 BkHll
 bk_hll_copy_datum(Datum datum, MemoryContext memory)
 {
-	const BkHll *expanded = expanded_sketch(datum);
+	BkHllInput input = bk_hll_open(datum);
 
-	if (expanded != NULL)
-		return bk_hll_copy(expanded, memory);
-
-	BkHllHeader header;
-	const char *data = read_stored(datum, &header);
-	BkHll sketch = bk_hll_empty(header.shape, memory);
-
-	bk_hll_merge_stored(&sketch, &header, data);
-	return sketch;
+	return copy_input(&input, memory);
 }
 
 const BkHll *
 bk_hll_from_datum(Datum datum)
 {
-	const BkHll *expanded = expanded_sketch(datum);
+	BkHllInput input = bk_hll_open(datum);
 
-	if (expanded != NULL)
-		return expanded;
+	if (input.expanded != NULL)
+		return input.expanded;
 
 	BkHll *sketch = palloc(sizeof(BkHll));
 
-	*sketch = bk_hll_copy_datum(datum, CurrentMemoryContext);
+	*sketch = copy_input(&input, CurrentMemoryContext);
 	return sketch;
+}
+
+void
+bk_hll_merge_input(BkHll *target, const BkHllInput *source)
+{
+	if (source->expanded == NULL)
+		bk_hll_merge_stored(target, &source->header, source->data);
+	else if (source->expanded != target)
+		bk_hll_merge(target, source->expanded);
 }
 
 void
 bk_hll_merge_datum(BkHll *target, Datum source)
 {
-	const BkHll *expanded = expanded_sketch(source);
-	BkHllHeader header;
+	BkHllInput input = bk_hll_open(source);
 
-	if (expanded == NULL)
-	{
-		const char *data = read_stored(source, &header);
-
-		bk_hll_merge_stored(target, &header, data);
-	}
-	else if (expanded != target)
-		bk_hll_merge(target, expanded);
+	bk_hll_merge_input(target, &input);
 }
 
 BkHllObject *
-bk_hll_writable(Datum datum)
+bk_hll_writable(const BkHllInput *input)
 {
-	BkHllObject *object = bk_expanded_get_writable(datum, &result_methods);
+	BkHllObject *object = bk_expanded_get_writable(input->datum, &result_methods);
 
 	if (object == NULL)
 	{
 		object = bk_expanded_create(sizeof(BkHllObject), &result_methods);
-		object->sketch = bk_hll_copy_datum(datum, object->header.eoh_context);
+		object->sketch = copy_input(input, object->header.eoh_context);
 	}
 	return object;
 }

@@ -38,16 +38,28 @@ extern BkHllShape bk_hll_datum_shape(Datum datum);
 /* What hll_cardinality gives. False for an UNDEFINED sketch. */
 extern bool bk_hll_count_datum(Datum datum, double *count);
 
-/* The sketch, for reading only. It lasts as long as the call. */
-extern const BkHll *bk_hll_from_datum(Datum datum);
+/* A value that has been fetched, and lasts as long as the call. */
+typedef struct BkHllInput
+{
+	Datum datum;
+	const BkHll *expanded; /* NULL for a flat value, which has the fields below */
+	BkHllHeader header;
+	const char *data;
+} BkHllInput;
+
+extern BkHllInput bk_hll_open(Datum datum);
 
 /* A copy of the sketch, whose content is in `memory`. */
 extern BkHll bk_hll_copy_datum(Datum datum, MemoryContext memory);
 
+/* The sketch, for reading only. */
+extern const BkHll *bk_hll_from_datum(Datum datum);
+
+extern void bk_hll_merge_input(BkHll *target, const BkHllInput *source);
 extern void bk_hll_merge_datum(BkHll *target, Datum source);
 
-/* The sketch as a result that the call may change: the datum itself if it is one, or a copy. */
-extern BkHllObject *bk_hll_writable(Datum datum);
+/* The sketch as a result that the call may change: the input itself if it is one, or a copy. */
+extern BkHllObject *bk_hll_writable(const BkHllInput *input);
 
 extern Datum bk_hll_flatten(const BkHll *sketch);
 

@@ -2,6 +2,8 @@
 #ifndef BITKIT_HLL_FORMAT_H
 #define BITKIT_HLL_FORMAT_H
 
+#include "port/pg_bswap.h"
+
 #include "hll/registers.h"
 #include "hll/sketch.h"
 
@@ -34,7 +36,27 @@ extern void bk_hll_merge_stored(BkHll *target, const BkHllHeader *header, const 
 extern Size bk_hll_stored_size(const BkHll *sketch, int max_sparse);
 extern void bk_hll_write(const BkHll *sketch, int max_sparse, char *data);
 
+/*
+ * The union of an EXPLICIT value and `count` ascending hashes in its byte order, straight from
+ * stored form to stored form. NULL if that might not stay exact.
+ */
+extern bytea *bk_hll_unite_explicit(const BkHllHeader *header, const char *data, const char *hashes,
+									uint32 count);
+
 /* What the two versions lay out differently. */
+
+/* Turns a hash into its stored byte order, or back. */
+static inline uint64
+bk_hll_swap_hash(const BkHllShape *shape, uint64 hash)
+{
+	return bk_hll_is_native(shape) ? hash : pg_bswap64(hash);
+}
+
+static inline int64
+bk_hll_stored_hash(const BkHllShape *shape, const char *body, uint32 i)
+{
+	return bk_hll_swap_hash(shape, bk_load64(body + i * sizeof(uint64)));
+}
 
 static inline BkBitOrder
 bk_hll_bit_order(const BkHllShape *shape)

@@ -26,12 +26,33 @@ BK_FUNCTION(bk_hll_create)
 	return flat_empty(bk_hll_native_shape(PG_GETARG_INT32(0), BK_HASH_XXH3, BK_KEY_NONE));
 }
 
+/* A flat list of hashes is quicker to extend as it is than to turn into a set and sort again. */
+static bool
+is_flat_list(const BkHllInput *input)
+{
+	return input->expanded == NULL && input->header.type == BK_HLL_EXPLICIT;
+}
+
+static bytea *
+extend_list(const BkHllInput *list, uint64 hash)
+{
+	uint64 stored = bk_hll_swap_hash(&list->header.shape, hash);
+
+	return bk_hll_unite_explicit(&list->header, list->data, (const char *) &stored, 1);
+}
+
 static Datum
 add_hashval(Datum sketch, int64 hash)
 {
-	BkHllObject *result = bk_hll_writable(sketch);
+	BkHllInput input = bk_hll_open(sketch);
+	bytea *list;
 
-	bk_hll_check_takes_hashvals(&result->sketch.shape);
+	bk_hll_check_takes_hashvals(input.expanded ? &input.expanded->shape : &input.header.shape);
+	if (is_flat_list(&input) && (list = extend_list(&input, hash)) != NULL)
+		return PointerGetDatum(list);
+
+	BkHllObject *result = bk_hll_writable(&input);
+
 	bk_hll_add(&result->sketch, hash);
 	return bk_expanded_datum(result);
 }
@@ -69,7 +90,14 @@ BK_KEYED_FUNCTION(bk_hll_insert)
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
 		return unchanged_sketch(fcinfo);
 
-	BkHllObject *result = bk_hll_writable(PG_GETARG_DATUM(0));
+	BkHllInput input = bk_hll_open(PG_GETARG_DATUM(0));
+	bytea *list;
+
+	if (is_flat_list(&input) && input.header.shape.key_type == key_type &&
+		(list = extend_list(&input, bk_key_hash(key_type, PG_GETARG_DATUM(1)))) != NULL)
+		return PointerGetDatum(list);
+
+	BkHllObject *result = bk_hll_writable(&input);
 
 	insert_key(&result->sketch, key_type, PG_GETARG_DATUM(1));
 	return bk_expanded_datum(result);
@@ -80,7 +108,8 @@ BK_KEYED_FUNCTION(bk_hll_insert_many)
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
 		return unchanged_sketch(fcinfo);
 
-	BkHllObject *result = bk_hll_writable(PG_GETARG_DATUM(0));
+	BkHllInput input = bk_hll_open(PG_GETARG_DATUM(0));
+	BkHllObject *result = bk_hll_writable(&input);
 	ArrayIterator keys = array_create_iterator(PG_GETARG_ARRAYTYPE_P(1), 0, NULL);
 	Datum key;
 	bool is_null;
@@ -96,15 +125,24 @@ BK_KEYED_FUNCTION(bk_hll_insert_many)
 
 BK_FUNCTION(bk_hll_union)
 {
-	BkHllObject *result = bk_hll_writable(PG_GETARG_DATUM(0));
+	BkHllInput a = bk_hll_open(PG_GETARG_DATUM(0)), b = bk_hll_open(PG_GETARG_DATUM(1));
+	bytea *list;
 
-	bk_hll_merge_datum(&result->sketch, PG_GETARG_DATUM(1));
+	if (is_flat_list(&a) && is_flat_list(&b) &&
+		memcmp(&a.header.shape, &b.header.shape, sizeof(BkHllShape)) == 0 &&
+		(list = bk_hll_unite_explicit(&a.header, a.data, b.data + b.header.size, b.header.count)))
+		return PointerGetDatum(list);
+
+	BkHllObject *result = bk_hll_writable(&a);
+
+	bk_hll_merge_input(&result->sketch, &b);
 	return bk_expanded_datum(result);
 }
 
 BK_FUNCTION(bk_hll_fold_to)
 {
-	BkHllObject *result = bk_hll_writable(PG_GETARG_DATUM(0));
+	BkHllInput input = bk_hll_open(PG_GETARG_DATUM(0));
+	BkHllObject *result = bk_hll_writable(&input);
 	int log2m = PG_GETARG_INT32(1);
 
 	bk_hll_check_log2m(log2m);

@@ -1,8 +1,6 @@
 /* Checking and reading stored sketches. */
 #include "bitkit.h"
 
-#include "port/pg_bswap.h"
-
 #include "hll/format.h"
 
 #define V1_MAX_HASHES 16383
@@ -116,14 +114,6 @@ bk_hll_parse_header(const char *data, Size size, BkHllHeader *header, Node *esco
 	return true;
 }
 
-static inline uint64
-hash_at(const BkHllHeader *header, const char *body, uint32 i)
-{
-	uint64 hash = bk_load64(body + i * sizeof(uint64));
-
-	return bk_hll_is_native(&header->shape) ? hash : pg_bswap64(hash);
-}
-
 /*
  * Loads the four bytes that end with the word's last. No word is longer than 24 bits, and the
  * header lies before the body, so they cover it and lie inside the value.
@@ -153,7 +143,7 @@ static bool
 validate_hashes(const BkHllHeader *header, const char *body, Node *escontext)
 {
 	for (uint32 i = 1; i < header->count; i++)
-		if ((int64) hash_at(header, body, i - 1) >= (int64) hash_at(header, body, i))
+		if (bk_hll_stored_hash(&header->shape, body, i - 1) >= bk_hll_stored_hash(&header->shape, body, i))
 			MALFORMED("Its hashes do not ascend at position %u.", i);
 	return true;
 }
@@ -219,7 +209,7 @@ merge_explicit(BkHll *target, const BkHllHeader *header, const char *body)
 	uint64 *hashes = palloc(header->count * sizeof(uint64));
 
 	for (uint32 i = 0; i < header->count; i++)
-		hashes[i] = hash_at(header, body, i);
+		hashes[i] = bk_hll_stored_hash(&header->shape, body, i);
 	bk_hll_merge_hashes(target, hashes, header->count, true);
 	pfree(hashes);
 }

@@ -1,8 +1,7 @@
 /* Writing sketches in their stored form. */
 #include "bitkit.h"
 
-#include "port/pg_bswap.h"
-
+#include "common/value.h"
 #include "hll/format.h"
 
 /* How a sketch is to be stored, and its registers if it has any. */
@@ -77,10 +76,9 @@ static void
 write_hashes(const BkHll *sketch, char *body)
 {
 	int64 *hashes = bk_hll_sorted_hashes(sketch);
-	bool native = bk_hll_is_native(&sketch->shape);
 
 	for (uint32 i = 0; i < sketch->count; i++)
-		bk_store64(body + i * sizeof(uint64), native ? (uint64) hashes[i] : pg_bswap64(hashes[i]));
+		bk_store64(body + i * sizeof(uint64), bk_hll_swap_hash(&sketch->shape, hashes[i]));
 	pfree(hashes);
 }
 
@@ -162,4 +160,35 @@ bk_hll_write(const BkHll *sketch, int max_sparse, char *data)
 		bk_hll_pack(layout.registers, bk_hll_register_count(shape), body, shape->regwidth,
 					bk_hll_bit_order(shape));
 	bk_hll_release(sketch, layout.registers);
+}
+
+bytea *
+bk_hll_unite_explicit(const BkHllHeader *header, const char *data, const char *hashes, uint32 count)
+{
+	BkHllShape shape = header->shape;
+	uint32 own_count = header->count, i = 0, j = 0;
+
+	if (own_count + count > bk_hll_threshold(&shape))
+		return NULL;
+
+	bytea *value = bk_value_alloc("hll", header->size + (own_count + count) * sizeof(uint64));
+	const char *own = data + header->size;
+	char *end = VARDATA(value) + header->size;
+
+	write_header(&shape, BK_HLL_EXPLICIT, (uint8 *) VARDATA(value));
+	for (; i < own_count && j < count; end += sizeof(uint64))
+	{
+		int64 a = bk_hll_stored_hash(&shape, own, i), b = bk_hll_stored_hash(&shape, hashes, j);
+
+		bk_store64(end, bk_hll_swap_hash(&shape, Min(a, b)));
+		i += a <= b;
+		j += b <= a;
+	}
+
+	const char *rest = i < own_count ? own + i * sizeof(uint64) : hashes + j * sizeof(uint64);
+	Size rest_size = (own_count - i + count - j) * sizeof(uint64);
+
+	memcpy(end, rest, rest_size);
+	SET_VARSIZE(value, end + rest_size - (char *) value);
+	return value;
 }
