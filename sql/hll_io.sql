@@ -41,6 +41,7 @@ SELECT label, pg_temp.try(literal) FROM (VALUES
     ('a spare byte', '\x138b7f002200'),
     ('more words than registers', '\x138440' || repeat('00', 27)),
     ('short FULL', '\x148400000000000000000000'),
+    ('4 MB', '\x148b7f' || repeat('00', 2000000)),
     ('log2m 20', '\x119440'),
     ('regwidth 8', '\x11eb7f'),
     ('expthresh 16384', '\x118b4f')) cases (label, literal);
@@ -70,6 +71,13 @@ SELECT label, pg_temp.try(literal) FROM (VALUES
 DROP FUNCTION pg_temp.try;
 
 SELECT '\x48594c4c0100000000000000000000807fff'::bytea::hll;
+
+-- The largest sketch reads back.
+BEGIN;
+SELECT hll_set_max_sparse(131072);
+SELECT length(hll_send(h)), h::text::hll = h, encode(hll_send(h), 'escape')::hll = h
+FROM (SELECT hll_add_agg((131072 + g)::hll_hashval, 17, 7) h FROM generate_series(0, 131071) g) s;
+ROLLBACK;
 
 SET bytea_output = escape;
 SELECT hll_empty(), '\x118b7f'::bytea::hll, hll_send(hll_empty());

@@ -43,32 +43,42 @@ first_state(FunctionCallInfo fcinfo, BkHllShape shape)
 	return state;
 }
 
-static inline void
+/* What is rare ends a transition function in a tail call, so that a usual row needs no frame. */
+static pg_noinline Datum
+add_batch(BkHllState *state)
+{
+	bk_hll_state_sketch(state);
+	return bk_expanded_datum(state);
+}
+
+static inline Datum
 add_to_batch(BkHllState *state, uint64 hash)
 {
 	state->batch[state->waiting++] = hash;
-	if (unlikely(state->waiting == BK_HLL_BATCH))
-		bk_hll_state_sketch(state);
+	return likely(state->waiting < BK_HLL_BATCH) ? bk_expanded_datum(state) : add_batch(state);
 }
 
-static pg_noinline BkHllState *
-first_v1_state(FunctionCallInfo fcinfo)
+static inline Datum
+add_hashval(FunctionCallInfo fcinfo, BkHllState *state)
+{
+	return unlikely(PG_ARGISNULL(1)) ? bk_expanded_datum(state)
+									 : add_to_batch(state, PG_GETARG_INT64(1));
+}
+
+static pg_noinline Datum
+add_first_hashval(FunctionCallInfo fcinfo)
 {
 	BkHllState *state = first_state(fcinfo, bk_hll_shape_from_arguments(fcinfo, 2));
 
 	bk_hll_check_takes_hashvals(&state->sketch.shape);
-	return state;
+	return add_hashval(fcinfo, state);
 }
 
 BK_FUNCTION(bk_hll_add_step)
 {
 	BkHllState *state = running_state(fcinfo);
 
-	if (unlikely(state == NULL))
-		state = first_v1_state(fcinfo);
-	if (!PG_ARGISNULL(1))
-		add_to_batch(state, PG_GETARG_INT64(1));
-	return bk_expanded_datum(state);
+	return likely(state != NULL) ? add_hashval(fcinfo, state) : add_first_hashval(fcinfo);
 }
 
 /* Makes a state, which may not exist yet, ready for a row's key and precision. */
@@ -100,9 +110,9 @@ BK_KEYED_FUNCTION(bk_hll_agg_step)
 				 (PG_NARGS() > 2 &&
 				  (PG_ARGISNULL(2) || PG_GETARG_INT32(2) != state->sketch.shape.log2m))))
 		state = prepare_native_state(fcinfo, state, BK_HASH_XXH3, key_type);
-	if (!PG_ARGISNULL(1))
-		add_to_batch(state, bk_key_hash(key_type, PG_GETARG_DATUM(1)));
-	return bk_expanded_datum(state);
+	if (PG_ARGISNULL(1))
+		return bk_expanded_datum(state);
+	return add_to_batch(state, bk_key_hash(key_type, PG_GETARG_DATUM(1)));
 }
 
 BK_FUNCTION(bk_hll_redis_step)
@@ -111,9 +121,9 @@ BK_FUNCTION(bk_hll_redis_step)
 
 	if (unlikely(state == NULL || state->sketch.shape.hash != BK_HASH_REDIS))
 		state = prepare_native_state(fcinfo, state, BK_HASH_REDIS, BK_KEY_TEXT);
-	if (!PG_ARGISNULL(1))
-		add_to_batch(state, bk_hll_redis_hash(PG_GETARG_DATUM(1)));
-	return bk_expanded_datum(state);
+	if (PG_ARGISNULL(1))
+		return bk_expanded_datum(state);
+	return add_to_batch(state, bk_hll_redis_hash(PG_GETARG_DATUM(1)));
 }
 
 /* Also the combine function of every aggregate. */

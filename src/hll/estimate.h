@@ -1,6 +1,6 @@
 /*
- * Counting from sketches, none of which may be UNDEFINED. The formulas are from Otmar Ertl, "New
- * cardinality estimation algorithms for HyperLogLog sketches", arXiv:1702.01284.
+ * Counting from sketches, none of which may be UNDEFINED. The formulas are from Otmar Ertl,
+ * arXiv:1702.01284.
  */
 #ifndef BITKIT_HLL_ESTIMATE_H
 #define BITKIT_HLL_ESTIMATE_H

@@ -1,7 +1,8 @@
 /* The ways that a sketch enters and leaves the database. Every way in validates. */
 #include "bitkit.h"
 
-#include "libpq/pqformat.h"
+#include "access/detoast.h"
+#include "lib/stringinfo.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 
@@ -10,6 +11,27 @@
 #include "hll/datum.h"
 #include "hll/redis.h"
 #include "hll/settings.h"
+
+/* The largest sketch has 393,219 bytes, and the longest way to write a byte takes four. */
+#define MAX_INPUT_BYTES ((Size) 2 << 20)
+
+/* Spares decoding or fetching what cannot be a sketch. */
+static bool
+check_input_size(Size size, Node *escontext)
+{
+	if (size > MAX_INPUT_BYTES)
+		ereturn(escontext, false, errcode(ERRCODE_DATA_EXCEPTION), errmsg("invalid hll value"),
+				errdetail("No sketch takes more than %zu bytes to write.", MAX_INPUT_BYTES));
+	return true;
+}
+
+/* A copy of argument 0, a bytea. */
+static const bytea *
+bytes_argument(FunctionCallInfo fcinfo)
+{
+	check_input_size(toast_raw_datum_size(PG_GETARG_DATUM(0)), NULL);
+	return PG_GETARG_BYTEA_P_COPY(0);
+}
 
 static bool
 check_typmod(const BkHllShape *shape, int32 typmod, Node *escontext)
@@ -46,6 +68,9 @@ validated(const bytea *value, int32 typmod, Node *escontext)
 
 BK_FUNCTION(bk_hll_in)
 {
+	if (!check_input_size(strnlen(PG_GETARG_CSTRING(0), MAX_INPUT_BYTES + 1), fcinfo->context))
+		return PointerGetDatum(NULL);
+
 	const char *text = bk_skip_space(PG_GETARG_CSTRING(0));
 	bytea *value = pg_strncasecmp(text, "\\x", 2) == 0 ? bk_hex_in(text, "hll", fcinfo->context)
 													   : (bytea *) DatumGetPointer(byteain(fcinfo));
@@ -63,13 +88,14 @@ BK_FUNCTION(bk_hll_out)
 
 BK_FUNCTION(bk_hll_recv)
 {
+	check_input_size(((StringInfo) PG_GETARG_POINTER(0))->len, NULL);
 	return validated((bytea *) DatumGetPointer(bytearecv(fcinfo)), PG_GETARG_INT32(2), NULL);
 }
 
 /* Also reads a partial state of the aggregates over internal, which must outlast its bytea. */
 BK_FUNCTION(bk_hll_from_bytea)
 {
-	return validated(PG_GETARG_BYTEA_P_COPY(0), -1, NULL);
+	return validated(bytes_argument(fcinfo), -1, NULL);
 }
 
 BK_FUNCTION(bk_hll_typmod_in)
@@ -107,7 +133,7 @@ BK_FUNCTION(bk_hll_apply_typmod)
 
 BK_FUNCTION(bk_hll_from_redis)
 {
-	const bytea *string = PG_GETARG_BYTEA_PP(0);
+	const bytea *string = bytes_argument(fcinfo);
 	BkHll sketch = bk_hll_read_redis(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
 
 	return bk_hll_flatten(&sketch);

@@ -143,7 +143,8 @@ static bool
 validate_hashes(const BkHllHeader *header, const char *body, Node *escontext)
 {
 	for (uint32 i = 1; i < header->count; i++)
-		if (bk_hll_stored_hash(&header->shape, body, i - 1) >= bk_hll_stored_hash(&header->shape, body, i))
+		if (bk_hll_stored_hash(&header->shape, body, i - 1) >=
+			bk_hll_stored_hash(&header->shape, body, i))
 			MALFORMED("Its hashes do not ascend at position %u.", i);
 	return true;
 }
