@@ -74,7 +74,9 @@ def test_the_overlap_beats_inclusion_exclusion(shared_db):
     generator = random.Random(3)
     query = "SELECT hll_and_cardinality(a, b), (#a) + (#b) - (#(a || b)) FROM hll(%s) a, hll(%s) b"
     trials = [
-        shared_db.row(query, list(map(model.native_registers, model.overlapping_registers(generator, 1e6, 3e4, 3e4, 11))))
+        shared_db.row(
+            query, list(map(model.native_registers, model.overlapping_registers(generator, 1e6, 3e4, 3e4, 11)))
+        )
         for _ in range(100)
     ]
     joint, subtracted = (rms(estimate / 3e4 - 1 for estimate in column) for column in zip(*trials, strict=True))

@@ -21,7 +21,9 @@ def text(x, y, words, anchor="start"):
 
 def line(points, colour="#ddd", dashes="none", width=1):
     path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-    return f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="{width}" stroke-dasharray="{dashes}"/>'
+    return (
+        f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="{width}" stroke-dasharray="{dashes}"/>'
+    )
 
 
 def panel(title, top, curves, column):
@@ -42,7 +44,8 @@ def panel(title, top, curves, column):
 def draw_chart(curves):
     """`curves` maps a name to points of (keys, bias, RMS error), the last two in percent."""
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" font-family="sans-serif" font-size="13">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}"'
+        ' font-family="sans-serif" font-size="13">',
         f'<rect width="{WIDTH}" height="{HEIGHT}" fill="white"/>',
     ]
     for x, name, stroke in zip([LEFT, 190, 440], curves, STROKES, strict=True):

@@ -48,7 +48,9 @@ def sketches_by_count(ours, peer, trials):
 
 
 def each(db, expression, sketches):
-    return [value for (value,) in db.rows(f"SELECT {expression} FROM (SELECT unnest(%s::bytea[])::hll h) s", [sketches])]
+    return [
+        value for (value,) in db.rows(f"SELECT {expression} FROM (SELECT unnest(%s::bytea[])::hll h) s", [sketches])
+    ]
 
 
 def bias_and_rms(estimates, truth):
@@ -95,9 +97,9 @@ def measure_overlaps(db, trials):
 
 def measure_one_long_run(db, count):
     """Checks the drawn registers against a sketch that has hashed every key."""
+    keys = f"(SELECT generate_series(1, {count}::bigint) AS key) keys"
     estimate, low, high = db.row(
-        f"SELECT #h, low, high FROM (SELECT hll_agg(key) h FROM (SELECT generate_series(1, {count}::bigint) AS key) keys) s,"
-        " hll_bounds(h, 0.999)"
+        f"SELECT #h, low, high FROM (SELECT hll_agg(key) h FROM {keys}) s, hll_bounds(h, 0.999)"
     )
     report(f"one sketch of {count:,} keys", f"error {estimate / count - 1:+.2%}", "99.9% bounds", low <= count <= high)
 

@@ -13,6 +13,7 @@ SKETCHES = """
     CREATE TABLE small AS SELECT hll_add_agg(hll_hash_integer(uid)) h FROM events GROUP BY uid % {small}"""
 
 BUILD = "round(#hll_add_agg(hll_hash_integer(uid)))"
+ROLLING = "SELECT sum(n) FROM (SELECT round(#hll_union_agg(h) OVER (ORDER BY d ROWS {} PRECEDING)) n FROM large) s"
 SCAN = "SELECT count(uid) FROM events"
 
 # Name, query, runs, target.
@@ -24,14 +25,14 @@ AGAINST_PEER = [
     ("hll_union_agg of small sketches", "SELECT round(#hll_union_agg(h)) FROM small", 5, None),
     ("count of small sketches", "SELECT sum(round(#h)) FROM small", 5, None),
     ("add to small sketches", "SELECT sum(length(hll_send(h || hll_hash_integer(1)))) FROM small", 5, None),
-    ("union of two small sketches", "SELECT sum(length(hll_send(h || (SELECT h FROM small LIMIT 1)))) FROM small", 5, None),
-    ("add to 10 KB sketches", "SELECT sum(length(hll_send(h || hll_hash_integer(1)))) FROM large", 5, None),
     (
-        "rolling 30-day count",
-        "SELECT sum(n) FROM (SELECT round(#hll_union_agg(h) OVER (ORDER BY d ROWS 29 PRECEDING)) n FROM large) s",
-        2,
+        "union of two small sketches",
+        "SELECT sum(length(hll_send(h || (SELECT h FROM small LIMIT 1)))) FROM small",
+        5,
         None,
     ),
+    ("add to 10 KB sketches", "SELECT sum(length(hll_send(h || hll_hash_integer(1)))) FROM large", 5, None),
+    ("rolling 30-day count", ROLLING.format(29), 2, None),
 ]
 
 
@@ -59,7 +60,9 @@ def measure_groups(db, groups):
         )
         used = peak_memory(fresh) - before
     assert keys == 10 * groups
-    report(f"memory of {groups:,} groups of 10", f"{used / 1e6:.0f} MB", f"{500 * groups / 1e6:g} MB", used < 500 * groups)
+    report(
+        f"memory of {groups:,} groups of 10", f"{used / 1e6:.0f} MB", f"{500 * groups / 1e6:g} MB", used < 500 * groups
+    )
 
 
 def run(scale):
@@ -75,6 +78,7 @@ def run(scale):
             print("postgresql-hll is not installed, so the races against it are skipped")
 
         race("hll_agg / bare scan", (ours, "SELECT #hll_agg(uid) FROM events"), (ours, SCAN), 5, 0.7, same_answer=False)
+        race("rolling 180 days / 7 days", (ours, ROLLING.format(179)), (ours, ROLLING.format(6)), same_answer=False)
         for name, query in [
             ("approx_count_distinct / DISTINCT", "SELECT {} FROM events"),
             ("the same, 10,000 groups", "SELECT sum(n) FROM (SELECT {} n FROM events GROUP BY page) s"),
