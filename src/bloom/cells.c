@@ -12,6 +12,7 @@
 
 /* A block is prefetched this many keys before its turn. */
 #define LOOKAHEAD 8
+#define CACHE_LINE 64
 
 /* One bit in each counter of a word. */
 #define LOW_BITS UINT64CONST(0x1111111111111111)
@@ -21,7 +22,8 @@ typedef enum Change
 {
 	SET_BIT,
 	COUNT_UP,
-	COUNT_DOWN
+	COUNT_DOWN,
+	PREFETCH_COUNTER
 } Change;
 
 static pg_attribute_always_inline void
@@ -30,6 +32,11 @@ change_cell(Change change, uint8 *block, uint32 position)
 	if (change == SET_BIT)
 	{
 		block[position / 8] |= 1 << (position % 8);
+		return;
+	}
+	if (change == PREFETCH_COUNTER)
+	{
+		__builtin_prefetch(block + position / 2, 1);
 		return;
 	}
 
@@ -60,25 +67,37 @@ change_cells(Change change, uint8 *block, uint32 hashes, uint64 hash)
 		change_cell(change, block, bk_bloom_position(positions, i));
 }
 
+static pg_attribute_always_inline uint8 *
+block_for(const BkBloomShape *shape, uint8 *cells, uint64 first_block, uint64 hash)
+{
+	return cells + (bk_bloom_block_of(shape, hash) - first_block) * bk_bloom_block_bytes(shape);
+}
+
+/* A key touches most cache lines of a block of bits, and few of a block of counters. */
+static pg_attribute_always_inline void
+prefetch_cells(Change change, uint8 *block, uint32 hashes, uint64 hash)
+{
+	if (change != SET_BIT)
+	{
+		change_cells(PREFETCH_COUNTER, block, hashes, hash);
+		return;
+	}
+#pragma GCC unroll 8
+	for (int at = CACHE_LINE / 2; at < BK_BLOOM_BLOCK_BYTES; at += CACHE_LINE)
+		__builtin_prefetch(block + at, 1);
+}
+
 static pg_attribute_always_inline void
 add_stretch(Change change, BkBloomShape shape, uint8 *cells, uint64 first_block,
 			const uint64 *hashes, Size count)
 {
 	for (Size i = 0; i < count; i++)
 	{
-		uint64 block = bk_bloom_block_of(&shape, hashes[i]) - first_block;
+		uint64 coming = hashes[Min(i + LOOKAHEAD, count - 1)];
 
-		if (change == SET_BIT && i + LOOKAHEAD < count)
-		{
-			const uint8 *coming =
-				cells + (bk_bloom_block_of(&shape, hashes[i + LOOKAHEAD]) - first_block) *
-							BK_BLOOM_BLOCK_BYTES;
-
-#pragma GCC unroll 8
-			for (int at = 0; at < BK_BLOOM_BLOCK_BYTES; at += 64)
-				__builtin_prefetch(coming + at + 32, 1);
-		}
-		change_cells(change, cells + block * bk_bloom_block_bytes(&shape), shape.hashes, hashes[i]);
+		prefetch_cells(change, block_for(&shape, cells, first_block, coming), shape.hashes, coming);
+		change_cells(change, block_for(&shape, cells, first_block, hashes[i]), shape.hashes,
+					 hashes[i]);
 	}
 }
 
@@ -103,7 +122,7 @@ bk_bloom_remove_hashes(const BkBloomShape *shape, uint8 *cells, const uint64 *ha
 {
 	for (Size i = 0; i < count; i++)
 	{
-		uint8 *block = cells + bk_bloom_block_of(shape, hashes[i]) * bk_bloom_block_bytes(shape);
+		uint8 *block = block_for(shape, cells, 0, hashes[i]);
 
 		CHECK_FOR_INTERRUPTS();
 		if (bk_bloom_block_has(BK_BLOOM_COUNTING, block, shape->hashes, hashes[i]))
