@@ -124,6 +124,16 @@ def test_savepoints_against_a_model(db):
     assert matches(db, f"SELECT unnest(ARRAY{sorted(levels[-1])})")
 
 
+def test_subtransactions_leave_no_memory_behind(attached):
+    with attached.transaction():
+        attached.execute(
+            "DO 'BEGIN FOR i IN 1..3000 LOOP "
+            "BEGIN INSERT INTO t VALUES (-i); EXCEPTION WHEN OTHERS THEN RAISE; END; END LOOP; END'"
+        )
+        assert attached.value("SELECT sum(total_bytes) FROM pg_backend_memory_contexts") < 8e6
+    assert matches(attached, "SELECT id FROM t")
+
+
 def test_rolling_back_an_early_write_keeps_the_keys_before_it(attached):
     with attached.transaction():
         attached.execute("SET LOCAL maintenance_work_mem = '1MB'; INSERT INTO t VALUES (-1)")

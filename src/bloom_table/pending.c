@@ -62,11 +62,12 @@ find_batch(Oid table, int depth)
 	return NULL;
 }
 
+/* Not in the current context: a subtransaction's is kept to the end once it has been used. */
 static uint64 *
 list_batch(BkPendingKeys *batch)
 {
 	uint64 *hashes =
-		MemoryContextAllocHuge(CurrentMemoryContext, batch->hashes->members * sizeof(uint64));
+		MemoryContextAllocHuge(TopTransactionContext, batch->hashes->members * sizeof(uint64));
 
 	bk_hash_set_list(batch->hashes, hashes);
 	return hashes;
