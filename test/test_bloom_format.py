@@ -131,7 +131,7 @@ def test_damaged_headers_are_refused_or_usable(shared_db):
                     outcomes.add(shared_db.row(query, [value])[1])
                 except psycopg.Error as error:
                     outcomes.add(error.sqlstate)
-    assert outcomes == {True, "22P03", "42804"}
+    assert outcomes == {True, "22P03", "22000"}
 
 
 @pytest.mark.parametrize("form", ["text", "csv", "binary"])

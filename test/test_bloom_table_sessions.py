@@ -99,7 +99,7 @@ def test_first_keys_at_the_same_time(db, other):
     db.execute("SELECT bloom_table_create('f', 1000)")
     with db.transaction():
         db.execute("SELECT bloom_table_add('f', 1)")
-        assert other.error("SELECT bloom_table_add('f', 'a')").sqlstate == "42804"
+        assert other.error("SELECT bloom_table_add('f', 'a')").sqlstate == "22000"
         assert other.value("SELECT bloom_table_add('f', 2)")
     assert db.value("SELECT bloom_table_export('f') = bloom_add_many(bloom_create(1000), ARRAY[1, 2])")
 

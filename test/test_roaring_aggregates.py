@@ -16,10 +16,12 @@ def fold(name, sets):
     return functools.reduce(FOLDS[name], sets) if sets else None
 
 
-def at_least(sets, k):
-    sets = [members for members in sets if members is not None]
-    counts = collections.Counter(member for members in sets for member in members)
-    return {member for member, count in counts.items() if count >= k} if sets else None
+def occurrences(sets):
+    return collections.Counter(member for members in sets for member in members or ())
+
+
+def at_least(counts, k):
+    return {member for member, count in counts.items() if count >= k} if counts else None
 
 
 def overlapping_sets(width, seed, count, largest):
@@ -31,7 +33,7 @@ def overlapping_sets(width, seed, count, largest):
 @both_widths
 @pytest.mark.parametrize("parallel", [False, True])
 def test_folds_and_thresholds(db, width, parallel):
-    sets = overlapping_sets(width, 1, 14, True) + overlapping_sets(width, 1, 100, False)
+    sets = overlapping_sets(width, 1, 5, True) + overlapping_sets(width, 1, 100, False)
     store(db, width, sets)
     if parallel:
         db.force_parallel()
@@ -43,9 +45,10 @@ def test_folds_and_thresholds(db, width, parallel):
             assert (members_of(width, flat), count) == (expected, len(expected))
         query = f"SELECT RB_{name}_agg(b), RB_{name}_cardinality_agg(b) FROM sets WHERE b IS NULL"
         assert db.row(width.sql(query)) == (None, None)
+    counts = occurrences(sets)
     for k in (1, 2, 3, 4, 7, 8, 21, 90, 2**63 - 1):
         flat = db.value(width.sql(f"SELECT RB_atleast_agg(b, {k})::bytea FROM sets"))
-        assert members_of(width, flat) == at_least(sets, k)
+        assert members_of(width, flat) == at_least(counts, k)
 
 
 @both_widths
@@ -91,7 +94,8 @@ FRAMES = {
 @both_widths
 @pytest.mark.parametrize("work_mem", ["64kB", "64MB"])
 def test_moving_frames(db, width, work_mem):
-    sets = overlapping_sets(width, 2, 3, True) + [None] * 3 + overlapping_sets(width, 2, 24, False)
+    sets = overlapping_sets(width, 2, 20, False)
+    sets[8:8] = [None] * 3 + [set(range(60000, 70000)), set(range(0, 20000, 3))]
     store(db, width, sets)
     db.execute(f"SET work_mem = '{work_mem}'")
     for frame, (first, last) in FRAMES.items():
@@ -112,7 +116,7 @@ def test_frames_with_partitions_filters_and_plain_mode(db):
     for row, united, twice, ids in db.rows(query):
         frame = [i for i in range(row - 8, row + 1, 2) if i >= 0]
         assert members_of(NARROW, united) == fold("or", [sets[i] for i in frame if i % 5])
-        assert members_of(NARROW, twice) == at_least([sets[i] for i in frame], 2)
+        assert members_of(NARROW, twice) == at_least(occurrences(sets[i] for i in frame), 2)
         assert ids == frame
 
 

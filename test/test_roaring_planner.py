@@ -43,7 +43,9 @@ def test_counts_are_fused(db, width, name, symbol):
 
 
 def test_fusion_leaves_grouping_keys_and_matches_indexes(db):
-    db.execute("CREATE TABLE t (a roaringbitmap, b roaringbitmap); INSERT INTO t VALUES ('{1,2}', '{2}'), ('{5}', '{}')")
+    db.execute(
+        "CREATE TABLE t (a roaringbitmap, b roaringbitmap); INSERT INTO t VALUES ('{1,2}', '{2}'), ('{5}', '{}')"
+    )
     assert db.rows("SELECT #(a & b), count(*) FROM t GROUP BY ROLLUP (a & b) ORDER BY 1") == [(0, 1), (1, 1), (None, 2)]
     db.execute("CREATE INDEX ON t ((#(a & b))); SET enable_seqscan = off")
     assert "Index Cond" in db.plan("SELECT * FROM t WHERE #(a & b) = 1")

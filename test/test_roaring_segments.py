@@ -67,7 +67,7 @@ def test_random_expressions(db, width, parallel):
         ("a & b", 3),
         ("a-b", 2),
         ("加购 and （b）", 8),
-        ("a and b", 2),
+        ("a\xa0and b", 2),
         ("a or “b”", 6),
     ],
 )
@@ -97,4 +97,4 @@ def test_rows_of_other_tags_are_not_read(db):
 def test_tags_in_another_encoding():
     with database(options="ENCODING 'LATIN1' TEMPLATE template0") as db:
         assert db.value("SELECT rb_eval_tags('café or not_é')") == ["café", "not_é"]
-        assert db.error("SELECT rb_eval_tags('a or b')").sqlstate == "42601"
+        assert db.error("SELECT rb_eval_tags('a\xa0or b')").sqlstate == "42601"

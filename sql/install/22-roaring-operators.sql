@@ -66,3 +66,9 @@ CREATE FUNCTION @RB@_remove@SUFFIX@(@TYPE@, @MEMBER@) RETURNS @TYPE@
     AS 'MODULE_PATHNAME', 'bk_@RB@_remove' @PURE_ON_NULL@ @ON_NULL@;
 CREATE OPERATOR - (LEFTARG = @TYPE@, RIGHTARG = @MEMBER@, FUNCTION = @RB@_remove@SUFFIX@);
 --@ end
+
+--@ each MEMBER integer smallint
+--: Planner support: a membership test without the cast to bigint, so that it can use an index.
+CREATE FUNCTION rb64_containedby_narrow(@MEMBER@, roaringbitmap64) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'bk_rb64_member_containedby' @PURE@ SUPPORT rb64_member_support;
+--@ end

@@ -229,7 +229,7 @@ bk_bloom_refuse_key(BkKeyType held, BkKeyType given, BkBloomKeyUse use)
 	const char *key =
 		psprintf("%s %s key", given == BK_KEY_INTEGER ? "an" : "a", bk_key_type_name(given));
 
-	ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
 			use == BK_BLOOM_PROBE ? errmsg("cannot probe %s with %s", filter, key)
 			: use == BK_BLOOM_ADD ? errmsg("cannot add %s to %s", key, filter)
 								  : errmsg("cannot remove %s from %s", key, filter),

@@ -12,6 +12,7 @@
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 #include "utils/syscache.h"
@@ -31,20 +32,23 @@
 #define DEFAULT_SELECTIVITY 0.001
 #define DEFAULT_ROWS 1000
 
-/* The members as an array expression, for a bitmap that may have another value at run time. */
+/* A call of a function in the schema of `neighbour`, or NULL if there is no such function. */
 static Expr *
-call_to_array(Oid neighbour, Node *bitmap, BkWidth width)
+call_beside(Oid neighbour, const char *name, List *arguments)
 {
-	Oid type = getBaseType(exprType(bitmap));
-	Oid to_array = GetSysCacheOid3(
-		PROCNAMEARGSNSP, Anum_pg_proc_oid,
-		CStringGetDatum(width == BK_WIDTH_32 ? "rb_to_array" : "rb64_to_array"),
-		PointerGetDatum(buildoidvector(&type, 1)), ObjectIdGetDatum(get_func_namespace(neighbour)));
+	Oid types[2];
 
-	if (!OidIsValid(to_array))
+	for (int i = 0; i < list_length(arguments); i++)
+		types[i] = getBaseType(exprType(list_nth(arguments, i)));
+
+	Oid function = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+								   PointerGetDatum(buildoidvector(types, list_length(arguments))),
+								   ObjectIdGetDatum(get_func_namespace(neighbour)));
+
+	if (!OidIsValid(function))
 		return NULL;
-	return (Expr *) makeFuncExpr(to_array, get_func_rettype(to_array), list_make1(bitmap),
-								 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+	return (Expr *) makeFuncExpr(function, get_func_rettype(function), arguments, InvalidOid,
+								 InvalidOid, COERCE_EXPLICIT_CALL);
 }
 
 static List *
@@ -86,7 +90,8 @@ index_condition(SupportRequestIndexCondition *request, BkWidth width)
 			? (Expr *) makeConst(get_array_type(member_type), -1, InvalidOid, -1,
 								 bk_members_array(bk_roaring_set(value->constvalue, width), width),
 								 false, false)
-			: call_to_array(request->funcid, bitmap, width);
+			: call_beside(request->funcid, width == BK_WIDTH_32 ? "rb_to_array" : "rb64_to_array",
+						  list_make1(bitmap));
 
 	if (array == NULL)
 		return NIL;
@@ -102,12 +107,41 @@ index_condition(SupportRequestIndexCondition *request, BkWidth width)
 	return list_make1(condition);
 }
 
-static bool
-is_integer(Node *expression)
+/* Of the two arguments of a membership test, the one that is not the bitmap. */
+static int
+member_argument(List *arguments)
 {
-	Oid type = getBaseType(exprType(expression));
+	Oid type = getBaseType(exprType(linitial(arguments)));
 
-	return type == INT2OID || type == INT4OID || type == INT8OID;
+	return type == INT2OID || type == INT4OID || type == INT8OID ? 0 : 1;
+}
+
+static Node *
+without_cast_to_bigint(Node *member)
+{
+	Oid function = IsA(member, FuncExpr) ? ((FuncExpr *) member)->funcid : InvalidOid;
+
+	return function == F_INT8_INT4 || function == F_INT8_INT2 ? linitial(arguments_of(member))
+															  : member;
+}
+
+/*
+ * A narrower id reaches roaringbitmap64 through a cast, which hides it from its index. Operators
+ * for those types would change how `5 <@ $1` resolves, so the test is rewritten to a function
+ * instead.
+ */
+static Expr *
+uncast_member(FuncExpr *test)
+{
+	int argument = member_argument(test->args);
+	Node *bitmap = list_nth(test->args, 1 - argument);
+	Node *member = list_nth(test->args, argument);
+	Node *id = without_cast_to_bigint(member);
+
+	/* A column of bitmaps needs the operator, for its GIN index. */
+	if (id == member || contain_var_clause(bitmap))
+		return NULL;
+	return call_beside(test->funcid, "rb64_containedby_narrow", list_make2(id, bitmap));
 }
 
 /* The share of rows whose value is among `members` of them. `value` is the bitmap, if known. */
@@ -150,7 +184,7 @@ share_of_column(VariableStatData *column, double members, Const *value, BkWidth 
 static double
 member_selectivity(PlannerInfo *root, List *arguments, int relid, BkWidth width)
 {
-	int id_argument = is_integer(linitial(arguments)) ? 0 : 1;
+	int id_argument = member_argument(arguments);
 	Node *bitmap = list_nth(arguments, 1 - id_argument);
 	double selectivity = DEFAULT_SELECTIVITY;
 	VariableStatData column;
@@ -159,7 +193,8 @@ member_selectivity(PlannerInfo *root, List *arguments, int relid, BkWidth width)
 
 	if (members <= 0)
 		return members == 0 ? 0 : DEFAULT_SELECTIVITY;
-	examine_variable(root, list_nth(arguments, id_argument), relid, &column);
+	examine_variable(root, without_cast_to_bigint(list_nth(arguments, id_argument)), relid,
+					 &column);
 	if (column.rel != NULL)
 		selectivity = share_of_column(&column, members, bk_estimate_bitmap(root, bitmap), width);
 	ReleaseVariableStats(column);
@@ -173,7 +208,7 @@ BK_ROARING_FUNCTION(member_sel)
 	List *arguments = (List *) PG_GETARG_POINTER(2);
 
 	/* A given member in a column of bitmaps: try it on the column's sample values. */
-	if (IsA(list_nth(arguments, is_integer(linitial(arguments)) ? 0 : 1), Const))
+	if (IsA(list_nth(arguments, member_argument(arguments)), Const))
 		PG_RETURN_FLOAT8(generic_restriction_selectivity(root, PG_GETARG_OID(1), InvalidOid,
 														 arguments, PG_GETARG_INT32(3),
 														 DEFAULT_SELECTIVITY));
@@ -190,6 +225,8 @@ BK_ROARING_FUNCTION(member_support)
 {
 	Node *request = (Node *) PG_GETARG_POINTER(0);
 
+	if (IsA(request, SupportRequestSimplify) && width == BK_WIDTH_64)
+		PG_RETURN_POINTER(uncast_member(((SupportRequestSimplify *) request)->fcall));
 	if (IsA(request, SupportRequestIndexCondition))
 		PG_RETURN_POINTER(index_condition((SupportRequestIndexCondition *) request, width));
 	if (!IsA(request, SupportRequestSelectivity))
