@@ -10,7 +10,7 @@ EVENTS = """CREATE TABLE events AS SELECT {uid} uid, {page} page FROM generate_s
 SKETCHES = """
     CREATE TABLE large AS SELECT d, (SELECT hll_add_agg(hll_hash_integer(u, d), 14, 5)
         FROM generate_series(1, 20000) u) h FROM generate_series(1, {days}) d;
-    CREATE TABLE small AS SELECT hll_add_agg(hll_hash_integer(uid)) h FROM events GROUP BY uid % {small}"""
+    CREATE TABLE small AS SELECT uid % {small} id, hll_add_agg(hll_hash_integer(uid)) h FROM events GROUP BY 1"""
 
 BUILD = "round(#hll_add_agg(hll_hash_integer(uid)))"
 ROLLING = "SELECT sum(n) FROM (SELECT round(#hll_union_agg(h) OVER (ORDER BY d ROWS {} PRECEDING)) n FROM large) s"
@@ -27,7 +27,7 @@ AGAINST_PEER = [
     ("add to small sketches", "SELECT sum(length(hll_send(h || hll_hash_integer(1)))) FROM small", 5, None),
     (
         "union of two small sketches",
-        "SELECT sum(length(hll_send(h || (SELECT h FROM small LIMIT 1)))) FROM small",
+        "SELECT sum(length(hll_send(h || (SELECT h FROM small WHERE id = 0)))) FROM small",
         5,
         None,
     ),
