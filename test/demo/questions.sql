@@ -1,0 +1,83 @@
+-- Asks three questions of the table "events", each with bitkit and with plain SQL.
+\pset format unaligned
+\pset tuples_only on
+-- Compiling would add a fixed delay to the plain queries alone.
+SET jit = off;
+
+CREATE FUNCTION pg_temp.timed(method text, query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    answer bigint;
+    started timestamptz;
+    milliseconds numeric[];
+BEGIN
+    FOR run IN 1..3 LOOP
+        started := clock_timestamp();
+        EXECUTE query INTO answer;
+        milliseconds[run] := 1000 * extract(epoch FROM clock_timestamp() - started);
+    END LOOP;
+    RETURN format(E'   %-14s %10s %10s ms\n       %s', method, to_char(answer, 'FM999,999,999,990'),
+                  (SELECT round(min(ms), 2) FROM unnest(milliseconds) AS ms), replace(query, E'\n', E'\n       '));
+END
+$$;
+
+-- Plain SQL gets the index that suits its question.
+CREATE INDEX ON events (behaviour, category, user_id);
+VACUUM ANALYZE events;
+
+SELECT to_char(count(*), 'FM999,999,999,990') AS events,
+       CASE WHEN min(user_id) >= -2147483648 AND max(user_id) <= 2147483647 THEN 'rb' ELSE 'rb64' END AS rb,
+       percentile_disc(0.5) WITHIN GROUP (ORDER BY unix_time) AS middle
+FROM events \gset
+\echo :events 'events. Each time is the best of three runs.'
+
+CREATE UNLOGGED TABLE audiences AS
+SELECT behaviour, category, rb64_agg(user_id) AS users FROM events GROUP BY behaviour, category;
+SELECT :'rb' = 'rb' AS narrow \gset
+\if :narrow
+    ALTER TABLE audiences ALTER users TYPE roaringbitmap USING users::roaringbitmap;
+\endif
+ALTER TABLE audiences ADD PRIMARY KEY (behaviour, category);
+ANALYZE audiences;
+
+-- A has the most buyers, and B is the other category that the most of them clicked.
+SELECT (SELECT category FROM audiences WHERE behaviour = 'buy' ORDER BY #users DESC, category LIMIT 1) AS a \gset
+\if :{?a}
+    SELECT (SELECT b.category FROM audiences a, audiences b
+            WHERE (a.behaviour, a.category) = ('buy', :a) AND b.behaviour = 'pv'
+            ORDER BY b.category = :a, #(a.users & b.users) DESC, b.category LIMIT 1) AS b \gset
+\endif
+\echo
+\if :{?b}
+    SELECT format('1. Who bought in category %s and clicked in category %s? Exact, from a bitmap for each.', :a, :b);
+    SELECT pg_temp.timed('roaringbitmap', format(
+$$SELECT %1$s_cardinality(%1$s_and(a.users, b.users)) FROM audiences a, audiences b
+WHERE (a.behaviour, a.category) = ('buy', %2$s) AND (b.behaviour, b.category) = ('pv', %3$s)$$, :'rb', :a, :b));
+    SELECT pg_temp.timed('plain SQL', format(
+$$SELECT count(*) FROM (SELECT user_id FROM events WHERE behaviour = 'buy' AND category = %s
+INTERSECT SELECT user_id FROM events WHERE behaviour = 'pv' AND category = %s) AS both_did$$, :a, :b));
+\else
+    \echo '1. Who bought A and clicked B? Nobody: this needs a "buy" event and a "pv" event.'
+\endif
+
+\echo
+SELECT format('2. How many unique visitors? Estimated, by a sketch of %s.',
+              pg_size_pretty(pg_column_size(hll_agg(user_id))::bigint))
+FROM events;
+SELECT pg_temp.timed('hll', 'SELECT hll_cardinality(hll_agg(user_id)) FROM events');
+SELECT pg_temp.timed('plain SQL', 'SELECT count(DISTINCT user_id) FROM events');
+
+CREATE UNLOGGED TABLE earlier_users AS SELECT DISTINCT user_id FROM events WHERE unix_time <= :middle;
+ALTER TABLE earlier_users ADD PRIMARY KEY (user_id);
+CREATE UNLOGGED TABLE later_users AS SELECT DISTINCT user_id FROM events WHERE unix_time > :middle;
+VACUUM ANALYZE earlier_users, later_users;
+SELECT count(*) AS capacity FROM earlier_users \gset
+CREATE UNLOGGED TABLE earlier AS SELECT bloom_agg(user_id, :capacity, 0.01) AS filter FROM earlier_users;
+ANALYZE earlier;
+
+\echo
+\echo '3. Seen before? Visitors in the later half of the events who came in the earlier half too.'
+SELECT format('   A filter of %s stands in for a table of %s. It misses nobody, and lets about 1%% of newcomers through.',
+              pg_size_pretty(pg_column_size(filter)::bigint), pg_size_pretty(pg_total_relation_size('earlier_users')))
+FROM earlier;
+SELECT pg_temp.timed('bloom', 'SELECT count(*) FROM later_users, earlier WHERE filter @> user_id');
+SELECT pg_temp.timed('plain SQL', 'SELECT count(*) FROM later_users WHERE user_id IN (TABLE earlier_users)');
