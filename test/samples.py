@@ -1,0 +1,48 @@
+"""A table with a column of every type, and a call on it of every aggregate that the catalog lists."""
+
+# Rows differ, yet share members, so that no union, intersection or parity is trivial.
+ROWS = """
+SELECT id, id % 4 AS day, (ARRAY['a', 'b', 'c'])[id % 3 + 1] AS tag,
+       id * 37 % 70001 AS an_integer, (id * 37 % 70001)::bigint AS a_bigint, 'key ' || id % 2500 AS a_text,
+       md5(id::text)::uuid AS a_uuid, int4send(id) AS a_bytea, hll_hash_integer(id) AS a_hashval,
+       rb_build(members) AS a_roaringbitmap, rb64_build(members || (id % 9)::bigint * 4294967296) AS a_roaringbitmap64,
+       bitset_build(members) AS a_bitset, hll_insert_many(hll_create(), members::bigint[]) AS an_hll,
+       hll_empty() || hll_hash_integer(id) AS a_version_1_hll,
+       bloom_add_many(bloom_create(300), ARRAY[7, id % 200]::bigint[]) AS a_bloom
+FROM generate_series(1, 3000) AS id, LATERAL (SELECT ARRAY[7, id % 50, id * 3 % 7001]) AS chosen (members)
+"""
+
+COLUMN = {
+    "integer": "an_integer",
+    "hll": "an_hll",
+    "hll_hashval": "a_hashval",
+}
+
+# What follows the first argument.
+PARAMETERS = {
+    "bloom_agg": ["5000", "0.001"],
+    "counting_bloom_agg": ["5000", "0.001"],
+    "hll_agg": ["12"],
+    "hll_add_agg": ["12", "6", "64", "0"],
+    "rb_atleast_agg": ["60"],
+    "rb64_atleast_agg": ["60"],
+}
+
+
+def aggregate_calls(db):
+    signatures = db.rows(
+        """SELECT proname, ARRAY(SELECT type::regtype::text FROM unnest(proargtypes) AS type)
+           FROM pg_proc p
+           JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
+           JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'bitkit'
+           WHERE prokind = 'a' ORDER BY 1, 2"""
+    )
+    calls = ["hll_union_agg(a_version_1_hll)"]
+    for name, types in signatures:
+        columns = [COLUMN.get(type_name, f"a_{type_name}") for type_name in types]
+        if name.endswith("_eval_agg"):
+            arguments = ["'(a or b) and not c'", "tag", columns[2]]
+        else:
+            arguments = [columns[0], *(PARAMETERS[name][place] for place in range(len(types) - 1))]
+        calls.append(f"{name}({', '.join(arguments)})")
+    return calls
