@@ -97,6 +97,9 @@ SAVED = {
     "semicolons": as_text(EVENTS, ";"),
     "tabs": as_text(EVENTS, "\t"),
     "quotes": as_text([[f'"{field}"' for field in event] for event in EVENTS]),
+    "other order": "Timestamp,Behavior Type,Category ID,Item ID,User ID\n" + as_text(event[::-1] for event in EVENTS),
+    "from pandas": "," + HEADER + as_text((row, *event) for row, event in enumerate(EVENTS)),
+    "a further column": HEADER.replace("\n", ",note\n") + CLEAN.replace("\n", ",late\n", 5),
     "capitals": (HEADER + CLEAN).upper(),
 }
 
@@ -128,7 +131,7 @@ REFUSED = {
     "line 3 has a category that is not": b"\r\n\r\n1,2,shoes,pv,4\r\n",
     "line 1 has an unknown behaviour: 1,2,3,click,4": b"1,2,3,click,4\n",
     "line 1 has a time that is not in Unix seconds": b"1,2,3,pv,2017-11-25\n",
-    'line 1 names column 1 "item_id", where the user belongs': b"item_id,user_id,category,type,time\n1,2,3,pv,4\n",
+    "in another order, and names no behaviour column": b"item_id,user_id,category,type,time\n1,2,3,pv,4\n",
     "it is not UTF-8 text": CLEAN.encode("utf-16"),
     "Unpack it": gzip.compress(CLEAN.encode()),
 }

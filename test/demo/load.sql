@@ -14,47 +14,51 @@ CREATE FUNCTION pg_temp.is_integer(field text) RETURNS boolean LANGUAGE sql IMMU
 RETURN CASE WHEN field ~ '^[-+]?[0-9]{1,19}$' THEN field::numeric BETWEEN -9223372036854775808 AND 9223372036854775807
             ELSE false END;
 
-CREATE FUNCTION pg_temp.first_problem() RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    names constant text[] := '{user, item, category, behaviour, time}';
-    patterns constant text[] := '{user|uid|customer, item|product|sku, cat, behav|action|event.?type, time|date}';
-    header records;
-BEGIN
-    SELECT * INTO header FROM records ORDER BY number LIMIT 1;
-    IF cardinality(header.fields) = 5 AND NOT EXISTS (SELECT FROM unnest(header.fields) AS f WHERE f ~ '^[-+]?[0-9]') THEN
-        FOR place IN 1..5 LOOP
-            IF header.fields[place] !~ patterns[place] AND header.fields[place] ~ ANY (patterns) THEN
-                RETURN format('line %s names column %s "%s", where the %s belongs',
-                              header.number, place, header.fields[place], names[place]);
-            END IF;
-        END LOOP;
-        DELETE FROM records WHERE number = header.number;
-    END IF;
+-- The first line is a header if it holds no number.
+CREATE TEMP TABLE header AS
+SELECT * FROM (SELECT * FROM records ORDER BY number LIMIT 1) AS first
+WHERE cardinality(fields) >= 4 AND NOT EXISTS (SELECT FROM unnest(fields) AS field WHERE field ~ '^[-+]?[0-9]');
+DELETE FROM records USING header WHERE records.number = header.number;
 
-    IF NOT EXISTS (TABLE records) THEN
-        RETURN 'it holds no events';
-    END IF;
-    RETURN (
-        SELECT format('line %s %s: %s', number, problem, left(line, 100))
-        FROM records,
-        LATERAL (SELECT CASE
-            WHEN cardinality(fields) <> 5 THEN format('should have 5 fields, and has %s', cardinality(fields))
-            WHEN NOT pg_temp.is_integer(fields[1]) THEN 'has a user that is not a 64-bit integer'
-            WHEN NOT pg_temp.is_integer(fields[3]) THEN 'has a category that is not a 64-bit integer'
-            WHEN fields[4] NOT IN ('pv', 'cart', 'fav', 'buy') THEN 'has an unknown behaviour'
-            WHEN NOT pg_temp.is_integer(fields[5]) THEN 'has a time that is not in Unix seconds'
-        END) AS checked (problem)
-        WHERE problem IS NOT NULL
-        ORDER BY number LIMIT 1);
-END
-$$;
+-- The columns that the demo uses: where each is by default, and where the header names it, if it does so once.
+CREATE TEMP TABLE columns AS
+SELECT name, usual,
+       (SELECT min(place)::integer FROM header, unnest(fields) WITH ORDINALITY AS titles (title, place)
+        WHERE regexp_replace(title, '[^a-z]', '', 'g') ~ pattern HAVING count(*) = 1) AS named
+FROM (VALUES ('user', 1, '^(user|customer|u)(id)?$'),
+             ('category', 3, '^(item|product)?cat(egory)?(id)?$'),
+             ('behaviour', 4, '^(user)?(behaviou?r|action|event)(type)?$'),
+             ('time', 5, '^(event|unix)?(time|timestamp|ts)$')) AS known (name, usual, pattern);
 
-SELECT pg_temp.first_problem() AS problem \gset
+-- A header that names them all may have any order and further columns.
+SELECT bool_and(named IS NOT NULL) AS by_name FROM columns \gset
+SELECT array_agg(CASE WHEN :'by_name' THEN named ELSE usual END ORDER BY usual) AS places,
+       CASE WHEN :'by_name' THEN (SELECT cardinality(fields) FROM header) ELSE 5 END AS width
+FROM columns \gset
+
+CREATE TEMP VIEW picked AS
+SELECT number, line, cardinality(fields) AS width, fields[places[1]] AS user_id, fields[places[2]] AS category,
+       fields[places[3]] AS behaviour, fields[places[4]] AS unix_time
+FROM records, CAST(:'places' AS integer[]) AS places;
+
+SELECT coalesce(
+    (SELECT 'it holds no events' WHERE NOT EXISTS (TABLE records)),
+    (SELECT format('its header has the columns in another order, and names no %s column', min(name))
+     FROM columns WHERE named IS NULL HAVING count(*) > 0 AND EXISTS (SELECT FROM columns WHERE named <> usual)),
+    (SELECT format('line %s %s: %s', number, problem, left(line, 100))
+     FROM picked,
+     LATERAL (SELECT CASE
+         WHEN width > :width OR num_nulls(user_id, category, behaviour, unix_time) > 0
+             THEN format('should have %s fields, and has %s', :width, width)
+         WHEN NOT pg_temp.is_integer(user_id) THEN 'has a user that is not a 64-bit integer'
+         WHEN NOT pg_temp.is_integer(category) THEN 'has a category that is not a 64-bit integer'
+         WHEN behaviour NOT IN ('pv', 'cart', 'fav', 'buy') THEN 'has an unknown behaviour'
+         WHEN NOT pg_temp.is_integer(unix_time) THEN 'has a time that is not in Unix seconds'
+     END) AS checked (problem)
+     WHERE problem IS NOT NULL
+     ORDER BY number LIMIT 1)) AS problem \gset
 \if :{?problem}
     \echo :problem
 \else
-    CREATE UNLOGGED TABLE events AS
-    SELECT fields[1]::bigint AS user_id, fields[3]::bigint AS category, fields[4] AS behaviour,
-           fields[5]::bigint AS unix_time
-    FROM records;
+    CREATE UNLOGGED TABLE events AS SELECT user_id::bigint, category::bigint, behaviour, unix_time::bigint FROM picked;
 \endif
