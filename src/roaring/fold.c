@@ -292,7 +292,8 @@ view_pending(BkFold *fold)
 	uint32 kept = 0;
 	BkSet view = {0};
 
-	sort_members(members, fold->pending_count);
+	if (members != NULL)
+		sort_members(members, fold->pending_count);
 	bk_set_reserve(&view, fold->pending_count);
 	for (uint32 i = 0; i < fold->pending_count;)
 	{
