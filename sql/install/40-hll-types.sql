@@ -55,7 +55,18 @@ CREATE FUNCTION hll_hashval_in(cstring, oid, integer) RETURNS hll_hashval
 CREATE FUNCTION hll_hashval_out(hll_hashval) RETURNS cstring
     AS 'int8out' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
 
-CREATE TYPE hll_hashval (INPUT = hll_hashval_in, OUTPUT = hll_hashval_out, LIKE = pg_catalog.int8);
+--: Reads a hash in a bigint's binary form.
+CREATE FUNCTION hll_hashval_recv(internal) RETURNS hll_hashval
+    AS 'int8recv' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+
+--: Writes a hash in a bigint's binary form.
+CREATE FUNCTION hll_hashval_send(hll_hashval) RETURNS bytea
+    AS 'int8send' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE TYPE hll_hashval (
+    INPUT = hll_hashval_in, OUTPUT = hll_hashval_out, RECEIVE = hll_hashval_recv, SEND = hll_hashval_send,
+    LIKE = pg_catalog.int8
+);
 COMMENT ON TYPE hll_hashval IS 'A 64-bit hash, ready to be added to a version-1 hll.';
 
 CREATE CAST (bigint AS hll_hashval) WITHOUT FUNCTION;
