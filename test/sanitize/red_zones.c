@@ -7,11 +7,11 @@
  */
 #include "bitkit.h"
 
-#include <sanitizer/asan_interface.h>
-
 #define PADDING (ALLOCSET_SEPARATE_THRESHOLD + 1)
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker and the sanitizer choose these names. */
+extern void __asan_poison_memory_region(const volatile void *start, size_t size);
+extern void __asan_unpoison_memory_region(const volatile void *start, size_t size);
 extern void *__real_MemoryContextAllocExtended(MemoryContext context, Size size, int flags);
 extern void *__real_repalloc_huge(void *chunk, Size size);
 
@@ -42,7 +42,7 @@ allocate(MemoryContext context, Size size, int flags)
 		return NULL;
 	/* Not zeros, which would hide a read of what was never written. */
 	memset(chunk, (flags & MCXT_ALLOC_ZERO) ? 0 : 0xA5, size);
-	ASAN_POISON_MEMORY_REGION(chunk + size, padding);
+	__asan_poison_memory_region(chunk + size, padding);
 	return chunk;
 }
 
@@ -54,8 +54,8 @@ reallocate(void *old, Size size, int flags)
 	Size padding = padding_in(GetMemoryChunkContext(old));
 	char *chunk = __real_repalloc_huge(old, size + padding);
 
-	ASAN_UNPOISON_MEMORY_REGION(chunk, size);
-	ASAN_POISON_MEMORY_REGION(chunk + size, padding);
+	__asan_unpoison_memory_region(chunk, size);
+	__asan_poison_memory_region(chunk + size, padding);
 	return chunk;
 }
 
