@@ -36,9 +36,6 @@
 /* A held value goes once it has been idle for this many times the longest gap between reuses. */
 #define HELD_PATIENCE 4
 
-/* Beside a fetch of this size, the probe that identifies a value costs next to nothing. */
-#define IDENTIFY_AT_LOAD_BYTES ((Size) 64 * 1024)
-
 typedef struct BkShelf
 {
 	dlist_head entries;
@@ -98,7 +95,9 @@ static void
 recount_bytes(BkCacheEntry *entry)
 {
 	entry->shelf->bytes -= entry->bytes;
-	entry->bytes = entry->memory != NULL ? MemoryContextMemAllocated(entry->memory, true) : 0;
+	entry->bytes = entry->buffer.capacity;
+	if (entry->memory != NULL)
+		entry->bytes += MemoryContextMemAllocated(entry->memory, true);
 	entry->shelf->bytes += entry->bytes;
 }
 
@@ -106,11 +105,14 @@ recount_bytes(BkCacheEntry *entry)
 static void
 release(BkCacheEntry *entry)
 {
-	MemoryContextDelete(entry->memory);
+	if (entry->buffer.data != NULL)
+		bk_buffer_give_back(entry->buffer);
+	if (entry->memory != NULL)
+		MemoryContextDelete(entry->memory);
+	entry->buffer = (BkBuffer){0};
 	entry->memory = NULL;
 	entry->data = entry->decoded = entry->compressed = NULL;
 	entry->decoder = NULL;
-	entry->identified = false;
 	entry->slice_cost = 0;
 	recount_bytes(entry);
 	move_to_shelf(entry, &remembered);
@@ -226,27 +228,17 @@ make_room(const BkCacheEntry *entry)
 	return true;
 }
 
-static void
-identify(BkCacheEntry *entry, const struct varlena *stored)
-{
-	if (!entry->identified && entry->key.table != InvalidOid)
-		entry->identified = bk_toast_identify(stored, &entry->identity);
-}
-
 /* Puts a loaded entry where its record of use says that it belongs. */
 static void
-promote(BkCacheEntry *entry, const struct varlena *stored)
+promote(BkCacheEntry *entry)
 {
 	if (entry->reuse_gap == 0 && entry->earlier_use == 0)
 		return;
 	if (make_room(entry))
 		move_to_shelf(entry, &admitted);
-	else if (entry->reuse_gap == 0)
-		return;
 	else if (entry->shelf == &fresh && entry->reuse_gap > BK_CACHE_PROTECTED &&
 			 held.bytes + entry->bytes <= Max(MAX_HELD_BYTES, cache_limit()))
 		move_to_shelf(entry, &held);
-	identify(entry, stored);
 }
 
 static bool
@@ -254,7 +246,7 @@ is_current(BkCacheEntry *entry, const struct varlena *stored, Size size)
 {
 	BkToastIdentity identity;
 
-	return entry->size == size && entry->identified && bk_toast_identify(stored, &identity) &&
+	return entry->size == size && bk_toast_identify(stored, &identity) &&
 		   bk_toast_same_identity(&identity, &entry->identity);
 }
 
@@ -331,7 +323,7 @@ use_entry(const BkCacheKey *key, struct varlena *stored)
 	{
 		hits++;
 		if (entry->shelf != &admitted)
-			promote(entry, stored);
+			promote(entry);
 	}
 	release_idle();
 	return entry;
@@ -347,8 +339,8 @@ bk_cache_use(struct varlena *stored)
 
 	VARATT_EXTERNAL_GET_POINTER(pointer, stored);
 	if (latest != NULL && latest->key.value == pointer.va_valueid &&
-		latest->key.table == pointer.va_toastrelid && latest->identified && latest->reuse_gap > 0 &&
-		latest->epoch == current_epoch())
+		latest->key.table == pointer.va_toastrelid && latest->data != NULL &&
+		latest->reuse_gap > 0 && latest->epoch == current_epoch())
 	{
 		hits++;
 		return latest;
@@ -356,43 +348,80 @@ bk_cache_use(struct varlena *stored)
 	return use_entry(&(BkCacheKey){pointer.va_toastrelid, pointer.va_valueid}, stored);
 }
 
-void
-bk_cache_load(BkCacheEntry *entry, struct varlena *stored)
+static void
+load_uncompressed(BkCacheEntry *entry, struct varlena *stored)
 {
-	/* The memory joins the cache only once it is filled, so that an error frees it. */
-	MemoryContext memory =
-		AllocSetContextCreate(CurrentMemoryContext, "bitkit cached value", ALLOCSET_SMALL_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(memory);
-	const char *data = bk_toast_can_slice(stored) ? bk_toast_fetch(stored, 0, entry->size)
-												  : VARDATA(detoast_attr(stored));
+	const BkBuffer buffer = bk_buffer_take(entry->size);
+
+	PG_TRY();
+	{
+		bk_toast_read(stored, buffer.data, entry->size, &entry->identity);
+	}
+	PG_CATCH();
+	{
+		bk_buffer_give_back(buffer);
+		PG_RE_THROW();
+	}
+	PG_END_TRY();
+	entry->buffer = buffer;
+	entry->data = buffer.data;
+}
+
+/* Memory joins an entry only once it is filled, so that an error frees it. */
+static MemoryContext
+enter_new_memory(void)
+{
+	return MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "bitkit cached value", ALLOCSET_SMALL_SIZES));
+}
+
+static void
+keep_new_memory(BkCacheEntry *entry, MemoryContext caller)
+{
+	MemoryContext memory = MemoryContextSwitchTo(caller);
+
+	MemoryContextSetParent(memory, entry->memory != NULL ? entry->memory : cache_memory);
+	if (entry->memory == NULL)
+		entry->memory = memory;
+}
+
+static void
+load_compressed(BkCacheEntry *entry, struct varlena *stored)
+{
+	if (entry->key.table != InvalidOid)
+		bk_toast_identify(stored, &entry->identity);
+
+	MemoryContext caller = enter_new_memory();
+	const char *data = VARDATA(detoast_attr(stored));
 
 	if (entry->key.table == InvalidOid)
 		entry->compressed = memcpy(palloc(VARSIZE(stored)), stored, VARSIZE(stored));
-	MemoryContextSwitchTo(caller);
-	MemoryContextSetParent(memory, cache_memory);
-
-	misses++;
-	entry->memory = memory;
+	keep_new_memory(entry, caller);
 	entry->data = data;
+}
+
+void
+bk_cache_load(BkCacheEntry *entry, struct varlena *stored)
+{
+	if (bk_toast_can_slice(stored))
+		load_uncompressed(entry, stored);
+	else
+		load_compressed(entry, stored);
+	misses++;
 	entry->epoch = current_epoch();
 	recount_bytes(entry);
 	move_to_shelf(entry, &fresh);
-	if (entry->size > IDENTIFY_AT_LOAD_BYTES)
-		identify(entry, stored);
-	promote(entry, stored);
+	promote(entry);
 }
 
 void
 bk_cache_decode(BkCacheEntry *entry, BkDecoder decode)
 {
-	MemoryContext memory =
-		AllocSetContextCreate(CurrentMemoryContext, "bitkit decoded value", ALLOCSET_SMALL_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(memory);
+	MemoryContext caller = enter_new_memory();
 
 	entry->decoded = decode(entry->data, entry->size);
 	entry->decoder = decode;
-	MemoryContextSwitchTo(caller);
-	MemoryContextSetParent(memory, entry->memory);
+	keep_new_memory(entry, caller);
 	recount_bytes(entry);
 
 	/* It was admitted at a smaller size. */

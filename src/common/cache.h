@@ -4,6 +4,7 @@
 
 #include "lib/ilist.h"
 
+#include "common/buffer.h"
 #include "common/toast.h"
 
 /* The values opened last are never released, so a call may work on this many at once. */
@@ -29,13 +30,13 @@ typedef struct BkCacheEntry
 	/* The rest is private to cache.c. */
 	struct BkShelf *shelf;
 	dlist_node link;
-	MemoryContext memory;
+	BkBuffer buffer;      /* holds `data` of an uncompressed value */
+	MemoryContext memory; /* holds everything else */
 	Size bytes;
 	uint64 last_use;    /* by the clock that ticks at each use */
 	uint64 earlier_use; /* the last use in an earlier statement, or 0 */
 	uint64 reuse_gap;   /* ticks between the last two uses in this statement, or 0 */
 	uint64 epoch;       /* in which `data` was last known to be current */
-	bool identified;
 	BkToastIdentity identity;
 	struct varlena *compressed; /* proves the entry of a value compressed in line */
 } BkCacheEntry;

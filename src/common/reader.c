@@ -55,7 +55,7 @@ bk_reader_fetch_slice(BkReader *reader, Size offset, Size length)
 		return bk_reader_load(reader) + offset;
 
 	bk_cache_count_miss();
-	return bk_toast_fetch(reader->stored, offset, length);
+	return VARDATA(detoast_attr_slice(reader->stored, (int32) offset, (int32) length));
 }
 
 const void *

@@ -3,6 +3,7 @@
 
 #include "access/detoast.h"
 #include "access/genam.h"
+#include "access/heaptoast.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/toast_internals.h"
@@ -11,31 +12,78 @@
 
 #include "common/toast.h"
 
-bool
-bk_toast_identify(const struct varlena *stored, BkToastIdentity *identity)
+/* The columns of a TOAST table. */
+enum
+{
+	CHUNK_ID = 1,
+	CHUNK_SEQ,
+	CHUNK_DATA
+};
+
+#define CACHE_LINE_BYTES 64
+
+typedef struct RowScan
+{
+	Oid value;
+	Relation table;
+	Relation *indexes;
+	int index_count;
+	SnapshotData snapshot;
+	SysScanDesc scan;
+} RowScan;
+
+static void
+begin_rows(RowScan *rows, const struct varlena *stored)
 {
 	struct varatt_external pointer;
 	ScanKeyData key;
-	SnapshotData snapshot;
-	Relation *indexes;
-	int index_count;
 
 	VARATT_EXTERNAL_GET_POINTER(pointer, stored);
-	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(pointer.va_valueid));
+	rows->value = pointer.va_valueid;
+	ScanKeyInit(&key, CHUNK_ID, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(rows->value));
+	rows->table = table_open(pointer.va_toastrelid, AccessShareLock);
 
-	Relation table = table_open(pointer.va_toastrelid, AccessShareLock);
-	int valid = toast_open_indexes(table, AccessShareLock, &indexes, &index_count);
-	SysScanDesc scan =
-		systable_beginscan_ordered(table, indexes[valid], bk_toast_snapshot(&snapshot), 1, &key);
-	HeapTuple chunk = systable_getnext_ordered(scan, ForwardScanDirection);
+	int valid =
+		toast_open_indexes(rows->table, AccessShareLock, &rows->indexes, &rows->index_count);
 
-	if (chunk != NULL)
-		*identity = (BkToastIdentity){table->rd_rel->relfilenode,
-									  HeapTupleHeaderGetRawXmin(chunk->t_data), chunk->t_self};
-	systable_endscan_ordered(scan);
-	toast_close_indexes(indexes, index_count, AccessShareLock);
-	table_close(table, AccessShareLock);
-	return chunk != NULL;
+	rows->scan = systable_beginscan_ordered(rows->table, rows->indexes[valid],
+											bk_toast_snapshot(&rows->snapshot), 1, &key);
+}
+
+static HeapTuple
+next_row(RowScan *rows)
+{
+	return systable_getnext_ordered(rows->scan, ForwardScanDirection);
+}
+
+static void
+end_rows(RowScan *rows)
+{
+	systable_endscan_ordered(rows->scan);
+	toast_close_indexes(rows->indexes, rows->index_count, AccessShareLock);
+	table_close(rows->table, AccessShareLock);
+}
+
+static BkToastIdentity
+identity_of(RowScan *rows, HeapTuple first)
+{
+	return (BkToastIdentity){rows->table->rd_rel->relfilenode,
+							 HeapTupleHeaderGetRawXmin(first->t_data), first->t_self};
+}
+
+bool
+bk_toast_identify(const struct varlena *stored, BkToastIdentity *identity)
+{
+	RowScan rows;
+
+	begin_rows(&rows, stored);
+
+	HeapTuple first = next_row(&rows);
+
+	if (first != NULL)
+		*identity = identity_of(&rows, first);
+	end_rows(&rows);
+	return first != NULL;
 }
 
 bool
@@ -56,8 +104,47 @@ bk_toast_can_slice(const struct varlena *stored)
 	return !VARATT_EXTERNAL_IS_COMPRESSED(pointer);
 }
 
-const char *
-bk_toast_fetch(struct varlena *stored, Size offset, Size length)
+/* The bytes of a row, which must be the expected one. */
+static const char *
+row_data(RowScan *rows, HeapTuple row, int32 number, Size size)
 {
-	return VARDATA(detoast_attr_slice(stored, (int32) offset, (int32) length));
+	TupleDesc columns = RelationGetDescr(rows->table);
+	bool is_null;
+
+	if (row != NULL && DatumGetInt32(fastgetattr(row, CHUNK_SEQ, columns, &is_null)) == number)
+	{
+		const char *data = DatumGetPointer(fastgetattr(row, CHUNK_DATA, columns, &is_null));
+
+		if (!is_null && !VARATT_IS_EXTERNAL(data) && !VARATT_IS_COMPRESSED(data) &&
+			VARSIZE_ANY_EXHDR(data) == size)
+			return VARDATA_ANY(data);
+	}
+	ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+			errmsg("missing or damaged chunk number %d for toast value %u in %s", number,
+				   rows->value, RelationGetRelationName(rows->table)));
+}
+
+/* Unlike detoast_attr(), this fills the caller's buffer, prefetches, and identifies for free. */
+void
+bk_toast_read(const struct varlena *stored, char *out, Size size, BkToastIdentity *identity)
+{
+	RowScan rows;
+
+	begin_rows(&rows, stored);
+	for (Size done = 0; done < size; done += TOAST_MAX_CHUNK_SIZE)
+	{
+		Size length = Min(TOAST_MAX_CHUNK_SIZE, size - done);
+		HeapTuple row = next_row(&rows);
+		const char *data = row_data(&rows, row, (int32) (done / TOAST_MAX_CHUNK_SIZE), length);
+
+		if (done == 0)
+			*identity = identity_of(&rows, row);
+
+		/* Pages that were read together tend to be neighbours in shared buffers. */
+		for (Size line = 0; line < BLCKSZ / EXTERN_TUPLES_PER_PAGE; line += CACHE_LINE_BYTES)
+			__builtin_prefetch((const char *) row->t_data + BLCKSZ - CACHE_LINE_BYTES + line);
+		memcpy(out + done, data, length);
+		CHECK_FOR_INTERRUPTS();
+	}
+	end_rows(&rows);
 }

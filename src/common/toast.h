@@ -20,7 +20,8 @@ extern bool bk_toast_same_identity(BkToastIdentity *a, BkToastIdentity *b);
 /* Whether the value is out of line and uncompressed. */
 extern bool bk_toast_can_slice(const struct varlena *stored);
 
-/* Part or all of the payload of such a value, in the current memory context. */
-extern const char *bk_toast_fetch(struct varlena *stored, Size offset, Size length);
+/* Reads the whole payload of such a value, which has `size` bytes. */
+extern void bk_toast_read(const struct varlena *stored, char *out, Size size,
+						  BkToastIdentity *identity);
 
 #endif

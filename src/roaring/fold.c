@@ -23,6 +23,9 @@
 /* A longer bag is sorted by way of a bitset. */
 #define MAX_SORTED_BAG 64
 
+#define LIST_LANES 8
+#define BATCH 128
+
 typedef struct Cell
 {
 	BkChunk chunk;
@@ -30,11 +33,18 @@ typedef struct Cell
 	bool settled;
 } Cell;
 
+/* Neighbouring keys, as dense ids have, never collide: an odd multiplier permutes the low bits. */
+static inline uint32
+hash_key(uint64 key)
+{
+	return (uint32) key * 0x9E3779B1U + murmurhash32((uint32) (key >> 11) + (uint32) (key >> 43));
+}
+
 #define SH_PREFIX cells
 #define SH_ELEMENT_TYPE Cell
 #define SH_KEY_TYPE uint64
 #define SH_KEY chunk.key
-#define SH_HASH_KEY(table, key) murmurhash32((uint32) (key) + murmurhash32((uint32) ((key) >> 32)))
+#define SH_HASH_KEY(table, key) hash_key(key)
 #define SH_EQUAL(table, a, b) ((a) == (b))
 #define SH_SCOPE static inline pg_attribute_unused()
 #define SH_DECLARE
@@ -69,12 +79,47 @@ bk_fold_init(BkFold *fold, BkSetOp op)
 	*fold = (BkFold){.op = op, .memory = CurrentMemoryContext};
 }
 
+static pg_attribute_always_inline void
+apply_member(BkSetOp op, uint64_t *words, uint32 low)
+{
+	uint64_t bit = UINT64CONST(1) << (low % 64);
+
+	words[low / 64] = op == BK_OR ? words[low / 64] | bit : words[low / 64] ^ bit;
+}
+
+/*
+ * Neighbours in a sorted list often share a word, and each would wait for the other's store. So,
+ * unlike bitset_set_list(), this works on distant parts of the list by turns.
+ */
+static pg_attribute_always_inline void
+apply_list(BkSetOp op, uint64_t *words, const array_container_t *list)
+{
+	const uint16 *lows = list->array;
+	Size count = list->cardinality;
+	Size stride = count / LIST_LANES;
+
+	for (Size i = 0; i < stride; i++)
+	{
+		uint32 batch[LIST_LANES];
+
+#pragma GCC unroll 8
+		for (Size lane = 0; lane < LIST_LANES; lane++)
+			batch[lane] = lows[i + lane * stride];
+#pragma GCC unroll 8
+		for (Size lane = 0; lane < LIST_LANES; lane++)
+			apply_member(op, words, batch[lane]);
+	}
+	for (Size i = stride * LIST_LANES; i < count; i++)
+		apply_member(op, words, lows[i]);
+}
+
 static void
 apply_to_words(BkSetOp op, bitset_container_t *target, const BkChunk *chunk)
 {
-	if (chunk->type == ARRAY_CONTAINER_TYPE)
-		(op == BK_OR ? bitset_set_list : bitset_flip_list)(target->words, chunk->body.array.array,
-														   chunk->body.array.cardinality);
+	if (chunk->type == ARRAY_CONTAINER_TYPE && op == BK_OR)
+		apply_list(BK_OR, target->words, &chunk->body.array);
+	else if (chunk->type == ARRAY_CONTAINER_TYPE)
+		apply_list(BK_XOR, target->words, &chunk->body.array);
 	else if (chunk->type == BITSET_CONTAINER_TYPE)
 		(op == BK_OR ? bitset_container_or_nocard
 					 : bitset_container_xor_nocard)(target, &chunk->body.bitset, target);
@@ -204,36 +249,60 @@ find_or_make_cell(BkFold *fold, uint64 key)
 	return cell;
 }
 
+static inline void
+add_to_sparse_cell(BkFold *fold, Cell *cell, uint16 low)
+{
+	array_container_t *bag = &cell->chunk.body.array;
+
+	if (cell->chunk.type == ARRAY_CONTAINER_TYPE && bag->cardinality < Min(bag->capacity, MAX_BAG))
+	{
+		bag->array[bag->cardinality++] = low;
+		cell->settled = false;
+		return;
+	}
+
+	BkChunk single = bk_array_chunk(cell->chunk.key, &low, 1);
+
+	add_to_cell(fold, cell, &single);
+}
+
+/* Scattered bits miss the processor's cache, so a batch is prefetched before any of it is set. */
+static void
+add_batch(BkFold *fold, const uint64 *members, int count)
+{
+	uint64_t *words[BATCH];
+	uint16 lows[BATCH];
+	int deferred = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		uint64 key = members[i] >> 16;
+		uint16 low = (uint16) members[i];
+		Cell *cell = fold->cells != NULL ? cells_lookup(fold->cells, key) : NULL;
+
+		if (unlikely(cell == NULL))
+			cell = find_or_make_cell(fold, key);
+		if (cell->chunk.type != BITSET_CONTAINER_TYPE)
+		{
+			add_to_sparse_cell(fold, cell, low);
+			continue;
+		}
+		cell->settled = false;
+		words[deferred] = cell->chunk.body.bitset.words;
+		__builtin_prefetch(&words[deferred][low / 64], 1);
+		lows[deferred++] = low;
+	}
+	for (int i = 0; i < deferred; i++)
+		apply_member(BK_OR, words[i], lows[i]);
+}
+
 static void
 flush_pending(BkFold *fold)
 {
 	MemoryContext caller = MemoryContextSwitchTo(fold->memory);
-	Cell *cell = NULL;
 
-	for (uint32 i = 0; i < fold->pending_count; i++)
-	{
-		uint64 key = fold->pending[i] >> 16;
-		uint16 low = (uint16) fold->pending[i];
-
-		if (cell == NULL || cell->chunk.key != key)
-			cell = find_or_make_cell(fold, key);
-
-		array_container_t *bag = &cell->chunk.body.array;
-
-		if (cell->chunk.type == BITSET_CONTAINER_TYPE)
-			cell->chunk.body.bitset.words[low / 64] |= UINT64CONST(1) << (low % 64);
-		else if (cell->chunk.type == ARRAY_CONTAINER_TYPE && bag->cardinality < bag->capacity &&
-				 bag->cardinality < MAX_BAG)
-			bag->array[bag->cardinality++] = low;
-		else
-		{
-			BkChunk single = bk_array_chunk(key, &low, 1);
-
-			add_to_cell(fold, cell, &single);
-			continue;
-		}
-		cell->settled = false;
-	}
+	for (uint32 done = 0; done < fold->pending_count; done += BATCH)
+		add_batch(fold, fold->pending + done, (int) Min(BATCH, fold->pending_count - done));
 	fold->pending_count = 0;
 	MemoryContextSwitchTo(caller);
 }

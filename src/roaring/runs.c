@@ -16,7 +16,7 @@ peek(BkRunCursor *cursor, BkRange *run)
 		const BkChunk *next = &cursor->set->chunks[cursor->next_chunk++];
 		int needed = bk_chunk_run_count(next);
 
-		if (needed > cursor->room)
+		if (cursor->runs == NULL || needed > cursor->room)
 		{
 			cursor->room = 2 * needed;
 			cursor->runs = palloc(cursor->room * sizeof(rle16_t));

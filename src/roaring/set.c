@@ -46,10 +46,9 @@ bk_set_seek(const BkSet *set, int64 from, uint64 key)
 	int64 to = set->length;
 
 	/* In a merge of similar sets, the next chunk is usually the one. */
-	if (from == to || set->chunks[from].key >= key)
-		return from;
-	if (++from == to || set->chunks[from].key >= key)
-		return from;
+	for (int step = 0; step < 2; step++, from++)
+		if (from == to || set->chunks[from].key >= key)
+			return from;
 	while (from < to)
 	{
 		int64 middle = from + (to - from) / 2;
