@@ -4,43 +4,18 @@
 """
 
 import os
-import re
 import shutil
-import threading
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 from support import database
-from timing import draw, prepare, race, report
+from timing import draw, prepare, race, report, watch_memory
 
 FULL_KEYS = 1_400_000_000
 TEXTBOOK_BYTES_PER_KEY = 1.2
 # Temporary files, the table, and its WAL.
 DISK_BYTES_PER_KEY = 8 + 1.4 + 1.4
 MEMORY_MB = 64
-
-
-@contextmanager
-def watch_memory(pid):
-    """Yields a list of samples of a process's private memory in MB, which grows until the end."""
-    samples, done = [], threading.Event()
-
-    def sample():
-        samples.append(int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024)
-
-    def keep_sampling():
-        while not done.wait(0.02):
-            sample()
-
-    sample()
-    watcher = threading.Thread(target=keep_sampling)
-    watcher.start()
-    try:
-        yield samples
-    finally:
-        done.set()
-        watcher.join()
 
 
 def processor_seconds(pid):

@@ -1,7 +1,11 @@
 """Measuring and reporting, shared by the benchmarks."""
 
+import re
 import statistics
+import threading
 import time
+from contextlib import contextmanager
+from pathlib import Path
 
 missed = []
 
@@ -43,6 +47,28 @@ def race(name, ours, rival, runs=5, target=None, same_answer=True):
     figures = f"bitkit {our_ms:10.3f} ms   rival {rival_ms:10.3f} ms   {ratio:8.2f}x"
     report(name, figures, target and f"{target:g}x", target is None or ratio >= target)
     return our_ms, rival_ms
+
+
+@contextmanager
+def watch_memory(pid):
+    """Yields a list of samples of a process's private memory in MB, which grows until the end."""
+    samples, done = [], threading.Event()
+
+    def sample():
+        samples.append(int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024)
+
+    def keep_sampling():
+        while not done.wait(0.02):
+            sample()
+
+    sample()
+    watcher = threading.Thread(target=keep_sampling)
+    watcher.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        watcher.join()
 
 
 def report(name, figures, target=None, met=True):
