@@ -13,6 +13,9 @@
  */
 #define SPARSE_BITSET 256
 
+/* A result that is known to have no more runs than this is kept as runs. */
+#define FEW_RUNS 256
+
 #define WORDS_ALIGNMENT 64
 
 /* Shared by all full chunks, so that long ranges allocate nothing. */
@@ -170,6 +173,30 @@ combine_bitsets(BkSetOp op, const BkChunk *a, const BkChunk *b)
 	return result;
 }
 
+static uint32
+most_runs(const BkChunk *chunk)
+{
+	return chunk->type == RUN_CONTAINER_TYPE ? (uint32) chunk->body.run.n_runs : chunk->count;
+}
+
+/*
+ * CRoaring answers a long run minus a few members with 8 kB of bits. Over millions of chunks, a
+ * result of megabytes would take gigabytes on its way.
+ */
+static BkChunk
+keep_as_runs(BkChunk chunk, uint32 run_bound)
+{
+	if (run_bound > FEW_RUNS || chunk.type == RUN_CONTAINER_TYPE || chunk.count <= 4 * run_bound)
+		return chunk;
+
+	rle16_t *runs = palloc(run_bound * sizeof(rle16_t));
+	BkChunk result =
+		bk_run_chunk(chunk.key, runs, bk_chunk_to_runs(&chunk, runs), (int) chunk.count);
+
+	bk_chunk_free(&chunk);
+	return result;
+}
+
 BkChunk
 bk_chunk_combine(BkSetOp op, const BkChunk *a, const BkChunk *b)
 {
@@ -188,7 +215,7 @@ bk_chunk_combine(BkSetOp op, const BkChunk *a, const BkChunk *b)
 
 	container_t *result = kernels[op](BK_CONTAINER(a), BK_CONTAINER(b), &type);
 
-	return adopt(a->key, result, type);
+	return keep_as_runs(adopt(a->key, result, type), most_runs(a) + most_runs(b));
 }
 
 void
