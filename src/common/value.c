@@ -84,6 +84,8 @@ bk_hex_in(const char *text, const char *type_name, Node *escontext)
 				escontext);
 		if (digits % 2 != 0)
 			return bad_hex(type_name, "The number of hex digits is odd.", escontext);
+		if (!bk_check_size(type_name, (double) size + (double) digits / 2, NULL, escontext))
+			return NULL;
 		for (Size done = 0; done < digits; done += HEX_PIECE)
 		{
 			CHECK_FOR_INTERRUPTS();
@@ -91,8 +93,6 @@ bk_hex_in(const char *text, const char *type_name, Node *escontext)
 		}
 		text += digits;
 	}
-	if (!bk_check_size(type_name, (double) size, NULL, escontext))
-		return NULL;
 	SET_VARSIZE(value, VARHDRSZ + size);
 	return value;
 }
