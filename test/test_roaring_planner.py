@@ -42,11 +42,15 @@ def test_counts_are_fused(db, width, name, symbol):
         assert db.value(query) == {"and": 1, "or": 4, "xor": 3, "andnot": 2}[name]
 
 
-def test_fusion_leaves_grouping_keys_and_matches_indexes(db):
+def test_rewrites_leave_grouping_keys_and_matches_indexes(db):
     db.execute(
         "CREATE TABLE t (a roaringbitmap, b roaringbitmap); INSERT INTO t VALUES ('{1,2}', '{2}'), ('{5}', '{}')"
     )
     assert db.rows("SELECT #(a & b), count(*) FROM t GROUP BY ROLLUP (a & b) ORDER BY 1") == [(0, 1), (1, 1), (None, 2)]
+    query = (
+        "SELECT i::bigint <@ '{1}'::roaringbitmap64 FROM generate_series(1, 2) i GROUP BY ROLLUP (i::bigint) ORDER BY 1"
+    )
+    assert db.rows(query) == [(False,), (True,), (None,)]
     db.execute("CREATE INDEX ON t ((#(a & b))); SET enable_seqscan = off")
     assert "Index Cond" in db.plan("SELECT * FROM t WHERE #(a & b) = 1")
 

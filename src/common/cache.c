@@ -151,16 +151,23 @@ on_subtransaction_event(SubXactEvent event, pg_attribute_unused() SubTransaction
 		epoch++;
 }
 
+static MemoryContextCallback message_callback; /* its function is set while it is registered */
+
+static void
+on_message_end(void *argument)
+{
+	message_callback.func = NULL;
+	end_statement(argument);
+}
+
 /* A statement ends with its transaction, or when the server is done with the client's message. */
 static void
 begin_statement(void)
 {
-	if (MessageContext != NULL)
+	if (MessageContext != NULL && message_callback.func == NULL)
 	{
-		MemoryContextCallback *callback = MemoryContextAllocZero(MessageContext, sizeof(*callback));
-
-		callback->func = end_statement;
-		MemoryContextRegisterResetCallback(MessageContext, callback);
+		message_callback.func = on_message_end;
+		MemoryContextRegisterResetCallback(MessageContext, &message_callback);
 	}
 	statement_start = use_clock + 1;
 }

@@ -125,13 +125,29 @@ without_cast_to_bigint(Node *member)
 															  : member;
 }
 
+/* An expression that the query groups by must stay whole, for the planner to recognise it. */
+static bool
+groups_by_a_cast(PlannerInfo *root)
+{
+	ListCell *cell;
+
+	foreach (cell, root != NULL && root->parse != NULL ? root->parse->groupClause : NIL)
+	{
+		Node *key = get_sortgroupclause_expr(lfirst(cell), root->parse->targetList);
+
+		if (without_cast_to_bigint(key) != key)
+			return true;
+	}
+	return false;
+}
+
 /*
  * A narrower id reaches roaringbitmap64 through a cast, which hides it from its index. Operators
  * for those types would change how `5 <@ $1` resolves, so the test is rewritten to a function
  * instead.
  */
 static Expr *
-uncast_member(FuncExpr *test)
+uncast_member(PlannerInfo *root, FuncExpr *test)
 {
 	int argument = member_argument(test->args);
 	Node *bitmap = list_nth(test->args, 1 - argument);
@@ -139,7 +155,7 @@ uncast_member(FuncExpr *test)
 	Node *id = without_cast_to_bigint(member);
 
 	/* A column of bitmaps needs the operator, for its GIN index. */
-	if (id == member || contain_var_clause(bitmap))
+	if (id == member || contain_var_clause(bitmap) || groups_by_a_cast(root))
 		return NULL;
 	return call_beside(test->funcid, "rb64_containedby_narrow", list_make2(id, bitmap));
 }
@@ -226,7 +242,8 @@ BK_ROARING_FUNCTION(member_support)
 	Node *request = (Node *) PG_GETARG_POINTER(0);
 
 	if (IsA(request, SupportRequestSimplify) && width == BK_WIDTH_64)
-		PG_RETURN_POINTER(uncast_member(((SupportRequestSimplify *) request)->fcall));
+		PG_RETURN_POINTER(uncast_member(((SupportRequestSimplify *) request)->root,
+										((SupportRequestSimplify *) request)->fcall));
 	if (IsA(request, SupportRequestIndexCondition))
 		PG_RETURN_POINTER(index_condition((SupportRequestIndexCondition *) request, width));
 	if (!IsA(request, SupportRequestSelectivity))

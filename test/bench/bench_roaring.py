@@ -10,7 +10,8 @@ from timing import draw, prepare, race, report, watch_memory
 MEMBERS = {
     "tags": """SELECT id, u FROM generate_series(1, 3) id, LATERAL (SELECT generate_series(0, {users} - 1) u) s
                WHERE {fifth} = 0
-               UNION ALL SELECT id, {any_user} FROM generate_series(101, 200) id, generate_series(1, {users} / 100) u""",
+               UNION ALL
+               SELECT id, {any_user} FROM generate_series(101, 200) id, generate_series(1, {users} / 100) u""",
     "days": "SELECT id, {active_user} FROM generate_series(1, 180) id, generate_series(1, {users} / 500) u",
 }
 TABLES = """
