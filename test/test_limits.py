@@ -1,9 +1,10 @@
 """Input past a limit in docs/limits.md is refused, by a server that has little memory."""
 
+import os
+
 import pytest
 from support import Cluster
 
-CAP = 200 * 2**20  # of each process's private memory
 MAX_POSITION = 4_194_303_959
 EVERYTHING = "rb_fill('{}', 0, 4294967296)"
 
@@ -60,13 +61,22 @@ SMALL_RESULTS = [
 
 
 class CappedCluster(Cluster):
+    """A server whose processes may each have this many bytes of private memory."""
+
+    def __init__(self, cap, settings=""):
+        super().__init__(settings)
+        self.cap = cap
+
     def run(self, program, *arguments):
-        super().run("prlimit", f"--data={CAP}", program, *arguments)
+        super().run("prlimit", f"--data={self.cap}", program, *arguments)
 
 
 @pytest.fixture(scope="module")
 def capped():
-    with CappedCluster("jit = off\nroaringbitmap.output_format = array") as cluster, cluster.connect() as db:
+    with (
+        CappedCluster(200 * 2**20, "jit = off\nroaringbitmap.output_format = array") as cluster,
+        cluster.connect() as db,
+    ):
         db.execute("CREATE EXTENSION bitkit; SELECT bloom_table_create('wide', 436e6)")
         yield db
 
@@ -99,3 +109,26 @@ def test_memory_follows_the_size_of_the_result(capped, call):
 def test_a_legal_value_that_does_not_fit_in_memory_is_an_error(capped, call):
     assert capped.error(f"SELECT pg_column_size({call})").sqlstate == "53200"
     assert capped.value("SELECT #rb_fill('{}', 0, 10)") == 10
+
+
+def test_folds_of_more_containers_than_one_table_holds(db):
+    """Two overlapping sets of 700,000 scattered members."""
+    db.execute(
+        """CREATE TABLE t AS SELECT first, rb64_build_agg(hashint8extended(i, 0)) AS b
+           FROM (VALUES (0), (100000)) AS starts (first), generate_series(first + 1, first + 700000) AS i GROUP BY 1"""
+    )
+    either, both, one, twice = db.row(
+        "SELECT #rb64_or_agg(b), #rb64_and_agg(b), #rb64_xor_agg(b), rb64_atleast_agg(b, 2) = rb64_and_agg(b) FROM t"
+    )
+    assert (either, both, one, twice) == (800000, 600000, 200000, True)
+    assert db.value("SELECT sum(m) FROM t, rb64_iterate(b) AS m WHERE first = 0") == db.value(
+        "SELECT sum(hashint8extended(i, 0)) FROM generate_series(1, 700000) AS i"
+    )
+
+
+@pytest.mark.skipif("BITKIT_LARGE" not in os.environ, reason="BITKIT_LARGE=1 fills an aggregate to its limit")
+def test_an_endless_aggregate_stops_at_the_size_limit():
+    with CappedCluster(5 * 2**30) as cluster, cluster.connect() as db:
+        db.execute("CREATE EXTENSION bitkit")
+        ids = "SELECT hashint8extended(generate_series(1, 1e12::bigint), 0)"
+        assert db.error(f"SELECT rb64_build_agg(id) FROM ({ids}) AS ids (id)").sqlstate == "54000"

@@ -11,7 +11,9 @@
 #include "common/hashfn.h"
 #include "port/pg_bitutils.h"
 
+#include "common/value.h"
 #include "roaring/fold.h"
+#include "roaring/format.h"
 
 #define FIRST_PENDING 4
 #define MAX_PENDING 8192
@@ -22,6 +24,13 @@
 
 /* A longer bag is sorted by way of a bitset. */
 #define MAX_SORTED_BAG 64
+
+/* A table cannot be interrupted while it grows, so further cells are spread over many tables. */
+#define MAX_FIRST_CELLS (1 << 19)
+#define SHARDS 64
+
+/* Fewer scattered members than this always fit in a value, at 22 bytes each. */
+#define FIRST_SIZE_CHECK (BK_MAX_VALUE_BYTES / 22 + 1)
 
 #define LIST_LANES 8
 #define BATCH 128
@@ -50,6 +59,13 @@ hash_key(uint64 key)
 #define SH_DECLARE
 #define SH_DEFINE
 #include "lib/simplehash.h"
+
+typedef struct Shards
+{
+	cells_hash *tables[SHARDS];
+	uint64 cell_count; /* of the whole fold */
+	uint64 next_size_check;
+} Shards;
 
 #define ST_SORT sort_members
 #define ST_ELEMENT_TYPE uint64
@@ -231,6 +247,26 @@ add_to_cell(BkFold *fold, Cell *cell, const BkChunk *chunk)
 	}
 }
 
+static void
+create_shards(BkFold *fold)
+{
+	fold->shards = MemoryContextAlloc(fold->memory, sizeof(Shards));
+	fold->shards->cell_count = fold->cells->members;
+	fold->shards->next_size_check = FIRST_SIZE_CHECK;
+	for (int i = 0; i < SHARDS; i++)
+		fold->shards->tables[i] = cells_create(fold->memory, 2, NULL);
+}
+
+/* The table that has this key, or would take it. */
+static cells_hash *
+table_for(BkFold *fold, uint64 key)
+{
+	if (likely(fold->shards == NULL) || cells_lookup(fold->cells, key) != NULL)
+		return fold->cells;
+	CHECK_FOR_INTERRUPTS();
+	return fold->shards->tables[murmurhash32((uint32) (key ^ key >> 24)) % SHARDS];
+}
+
 static Cell *
 find_or_make_cell(BkFold *fold, uint64 key)
 {
@@ -238,13 +274,17 @@ find_or_make_cell(BkFold *fold, uint64 key)
 
 	if (fold->cells == NULL)
 		fold->cells = cells_create(fold->memory, 2, NULL);
+	else if (fold->shards == NULL && fold->cells->members == MAX_FIRST_CELLS)
+		create_shards(fold);
 
-	Cell *cell = cells_insert(fold->cells, key, &found);
+	Cell *cell = cells_insert(table_for(fold, key), key, &found);
 
 	if (!found)
 	{
 		cell->chunk = bk_array_chunk(key, NULL, 0);
 		cell->settled = true;
+		if (fold->shards != NULL)
+			fold->shards->cell_count++;
 	}
 	return cell;
 }
@@ -307,6 +347,25 @@ flush_pending(BkFold *fold)
 	MemoryContextSwitchTo(caller);
 }
 
+/* Memory is several times the stored size, so a result is refused soon after it passes the limit.
+ */
+static void
+check_size(BkFold *fold)
+{
+	Shards *shards = fold->shards;
+
+	if (likely(shards == NULL) || shards->cell_count < shards->next_size_check)
+		return;
+
+	BkSet view = bk_fold_view(fold);
+
+	bk_check_size(bk_width_type_name(BK_WIDTH_64),
+				  (double) bk_set_measure(&view, BK_WIDTH_64, BK_FORMS_SMALLEST),
+				  "Scattered ids take 22 bytes each. Number them densely, or split the set.", NULL);
+	pfree(view.chunks);
+	shards->next_size_check = shards->cell_count + shards->cell_count / 4;
+}
+
 void
 bk_fold_make_room(BkFold *fold)
 {
@@ -315,6 +374,7 @@ bk_fold_make_room(BkFold *fold)
 	if (room > (fold->cells != NULL ? PENDING_BESIDE_CELLS : MAX_PENDING))
 	{
 		flush_pending(fold);
+		check_size(fold);
 		room = PENDING_BESIDE_CELLS;
 	}
 	if (fold->pending == NULL)
@@ -350,6 +410,7 @@ bk_fold_add(BkFold *fold, const BkSet *set)
 			add_to_cell(fold, find_or_make_cell(fold, set->chunks[i].key), &set->chunks[i]);
 		}
 	MemoryContextSwitchTo(caller);
+	check_size(fold);
 }
 
 /* A fold that has only pending members: its chunks share one array. */
@@ -361,7 +422,7 @@ view_pending(BkFold *fold)
 	uint32 kept = 0;
 	BkSet view = {0};
 
-	if (members != NULL)
+	if (fold->pending_count > 0)
 		sort_members(members, fold->pending_count);
 	bk_set_reserve(&view, fold->pending_count);
 	for (uint32 i = 0; i < fold->pending_count;)
@@ -391,11 +452,23 @@ view_pending(BkFold *fold)
 	return view;
 }
 
+static void
+view_cells(BkFold *fold, cells_hash *table, BkSet *view)
+{
+	cells_iterator iterator;
+
+	cells_start_iterate(table, &iterator);
+	for (Cell *cell; (cell = cells_iterate(table, &iterator)) != NULL;)
+	{
+		settle(fold, cell);
+		bk_set_append(view, cell->chunk);
+	}
+}
+
 BkSet
 bk_fold_view(BkFold *fold)
 {
 	BkSet view = {0};
-	cells_iterator iterator;
 
 	if (fold->op == BK_AND)
 		return fold->common != NULL ? *fold->common : view;
@@ -403,13 +476,10 @@ bk_fold_view(BkFold *fold)
 		return view_pending(fold);
 
 	flush_pending(fold);
-	bk_set_reserve(&view, fold->cells->members);
-	cells_start_iterate(fold->cells, &iterator);
-	for (Cell *cell; (cell = cells_iterate(fold->cells, &iterator)) != NULL;)
-	{
-		settle(fold, cell);
-		bk_set_append(&view, cell->chunk);
-	}
+	bk_set_reserve(&view, fold->shards ? (int64) fold->shards->cell_count : fold->cells->members);
+	view_cells(fold, fold->cells, &view);
+	for (int i = 0; fold->shards != NULL && i < SHARDS; i++)
+		view_cells(fold, fold->shards->tables[i], &view);
 	sort_chunks(view.chunks, view.length);
 	return view;
 }
@@ -421,8 +491,10 @@ bk_fold_overlap(BkFold *fold, const BkSet *set)
 
 	for (int64 i = 0; fold->cells != NULL && i < set->length; i++)
 	{
-		Cell *cell = cells_lookup(fold->cells, set->chunks[i].key);
+		uint64 key = set->chunks[i].key;
+		Cell *cell = cells_lookup(table_for(fold, key), key);
 
+		CHECK_FOR_INTERRUPTS();
 		if (cell == NULL)
 			continue;
 		settle(fold, cell);

@@ -11,6 +11,7 @@ typedef struct BkFold
 	uint32 pending_room;
 	MemoryContext memory;
 	struct cells_hash *cells; /* OR and XOR */
+	struct Shards *shards;    /* the cells that came after those */
 	BkSet *common;            /* AND; NULL before the first set */
 	BkSetOp op;
 } BkFold;
