@@ -62,7 +62,9 @@ def assert_usable(db):
     assert db.row("TABLE answers") == (2, 19999, True)
     db.execute("SET enable_seqscan = off")
     for column in ["a_roaringbitmap", "a_roaringbitmap64", "a_bitset", "a_bloom", "an_hll"]:
-        query = f"SELECT count(*) FROM sample s WHERE s.id IN (SELECT id FROM sample WHERE {column} = s.{column} OFFSET 0)"
+        query = (
+            f"SELECT count(*) FROM sample s WHERE s.id IN (SELECT id FROM sample WHERE {column} = s.{column} OFFSET 0)"
+        )
         assert f"Index Cond: (sample.{column} = " in db.plan(query)
         assert db.value(query) == 200
     assert db.value("SELECT count(*) FROM sample WHERE a_roaringbitmap64 @> 4294967296") == 23

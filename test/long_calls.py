@@ -12,11 +12,11 @@ ROARING = """
     {rb}_atleast_agg(v, 1); {rb}_eval_agg('a and not b', 'a', v); v::bytea::{type}; {type}_send(v)
 """
 BITSET = """
-    #v; v = w; v < w; v @> w; bitset_hash(v); bitset_xor_cardinality(v, w); v & w; v | w; v # w; v - w; v | 1; v - 0;
+    #v; v = w; v < w; v @> w; bitset_hash(v); bitset_xor_cardinality(v, w); v & w; v | w; v # w; v - w; v | 0; v - 1;
     bitset_flip(v, 0, bitset_max(v)); bitset_range(v, 1, bitset_max(v)); bitset_range_cardinality(v, 1, bitset_max(v));
     bitset_longest_run(v); bitset_or_agg(v); bitset_xor_agg(v) OVER (ROWS 1 PRECEDING); v::bytea::bitset;
     bitset_from_redis(bitset_to_redis(v)); bitset_range(v, 0, 2000000000)::varbit::bitset;
-    bitset_range(v, 0, 2147483648)::roaringbitmap::bitset; bitset_send(v); v::text; bitset_out(v)
+    bitset_range(v, 0, 2147483648)::roaringbitmap::bitset; bitset_send(v); bitset_in(bitset_out(v))
 """
 FILTER = "#v; bloom_info(v); v = w; bloom_hash(v); bloom_add(v, 1); v::bytea::{type}; {type}_send(v)"
 
@@ -26,7 +26,7 @@ def split(calls, **names):
 
 
 def values(share):
-    """For each kind of value: its expression, and calls on two columns `v` and `w` that hold it."""
+    """For each kind of value: its expression, and calls on the columns `v` and `w`, which both hold it."""
     size = int(LIMIT * share) - 20000
     narrow, wide = split(ROARING, rb="rb", type="roaringbitmap"), split(ROARING, rb="rb64", type="roaringbitmap64")
     # The costliest containers are full arrays, which take as much room as bitsets.
@@ -84,6 +84,7 @@ def store(db, expression):
     db.execute(f"CREATE UNLOGGED TABLE large AS SELECT {expression} AS v")
 
 
-def query(call):
-    """Keeps the result in the server."""
-    return f"SELECT pg_column_size({call}) FROM large, LATERAL (SELECT v AS w) AS twin"
+def query(call, consumer):
+    """An aggregate gets two rows, since it may pass a single one through."""
+    rows = 2 if "_agg(" in call else 1
+    return f"SELECT {consumer.format(call)} FROM large, LATERAL (SELECT v AS w FROM generate_series(1, {rows})) AS twin"
