@@ -1,7 +1,7 @@
 # bitkit builds with PGXS. CONTRIBUTING.md describes the other targets.
 
 # These run scripts, and work on a machine that has no PostgreSQL yet.
-SCRIPTED = deps demo psql test test-citus bench fuzz lint dist deb
+SCRIPTED = deps demo psql test test-citus bench fuzz sanitize lint dist deb
 PGXS_GOALS = $(filter-out $(SCRIPTED),$(or $(MAKECMDGOALS),all))
 
 ifeq ($(filter $(SCRIPTED),$(MAKECMDGOALS)),)
@@ -39,6 +39,10 @@ bench: deps
 
 fuzz: deps
 	@test/fuzz/run
+
+sanitize: deps
+	@scripts/deps test
+	@test/sanitize/run $(TESTS)
 
 lint: deps
 	@scripts/deps lint

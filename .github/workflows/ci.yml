@@ -15,7 +15,7 @@ jobs:
       image: debian:12
       # The crash tests need a first process that reaps what they kill.
       options: --init --shm-size=1g
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - name: Install what the next two steps need
         run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
