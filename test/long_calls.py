@@ -73,7 +73,7 @@ def values(share):
             ],
         ),
         "literal": (
-            f"'{{' || repeat('1234567,', {size // 4}) || '1}}'",
+            f"'{{' || repeat('1234567,', {size // 8}) || '1}}'",
             ["v::roaringbitmap", "v::bitset", "hll_insert(hll_create(), v)", "hll_hash_text(v)", "hll_redis_agg(v)"],
         ),
     }
@@ -81,7 +81,9 @@ def values(share):
 
 def store(db, expression):
     db.execute("DROP TABLE IF EXISTS large")
-    db.execute(f"CREATE UNLOGGED TABLE large AS SELECT {expression} AS v")
+    db.execute(f"CREATE UNLOGGED TABLE large AS SELECT {expression} AS v WITH NO DATA")
+    # PostgreSQL's decompression of a text cannot be interrupted, and is not what is measured.
+    db.execute(f"ALTER TABLE large ALTER v SET STORAGE external; INSERT INTO large SELECT {expression}")
 
 
 def query(call, consumer):
