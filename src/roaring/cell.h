@@ -1,0 +1,55 @@
+/*
+ * A cell is the running OR or XOR of the chunks that share a key. As an array it is a bag that is
+ * only appended to, and as a bitset it is not counted, until someone looks: then it is "settled".
+ *
+ * Additions run in the memory context that holds the cell.
+ */
+#ifndef BITKIT_ROARING_CELL_H
+#define BITKIT_ROARING_CELL_H
+
+#include "roaring/chunk.h"
+
+/* A bag that would pass this many entries becomes a bitset. */
+#define BK_MAX_BAG 1024
+
+typedef struct BkCell
+{
+	BkChunk chunk;
+	char status; /* for the hash table */
+	bool settled;
+} BkCell;
+
+/* `upcoming`, which may be NULL, is the bitset that will be added to next, and is prefetched. */
+extern void bk_cell_add(BkCell *cell, BkSetOp op, const BkChunk *chunk, const uint64_t *upcoming);
+
+/* Makes the cell's chunk a valid one, which may be empty. */
+extern void bk_cell_settle(BkCell *cell, BkSetOp op, MemoryContext memory);
+
+static pg_attribute_always_inline void
+bk_apply_member(BkSetOp op, uint64_t *words, uint32 low)
+{
+	uint64_t bit = UINT64CONST(1) << (low % 64);
+
+	words[low / 64] = op == BK_OR ? words[low / 64] | bit : words[low / 64] ^ bit;
+}
+
+/* For an OR cell. */
+static inline void
+bk_cell_add_member(BkCell *cell, uint16 low)
+{
+	array_container_t *bag = &cell->chunk.body.array;
+
+	if (cell->chunk.type == ARRAY_CONTAINER_TYPE &&
+		bag->cardinality < Min(bag->capacity, BK_MAX_BAG))
+	{
+		bag->array[bag->cardinality++] = low;
+		cell->settled = false;
+		return;
+	}
+
+	BkChunk single = bk_array_chunk(cell->chunk.key, &low, 1);
+
+	bk_cell_add(cell, BK_OR, &single, NULL);
+}
+
+#endif
