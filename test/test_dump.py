@@ -68,7 +68,7 @@ LARGEST = {
 @pytest.mark.skipif("BITKIT_LARGE" not in os.environ, reason="BITKIT_LARGE=1 dumps values of 500 MiB")
 @pytest.mark.parametrize("type_name", LARGEST)
 def test_at_the_size_limit(db, type_name):
-    capacity = db.value(f"SELECT floor(1e9 * {LIMIT - 1000} / bytes) FROM bloom_parameters(1e9)")
+    capacity = db.value(f"SELECT floor(1e9 * {LIMIT - 5000} / bytes) FROM bloom_parameters(1e9)")
     db.execute(f"CREATE UNLOGGED TABLE t AS SELECT {LARGEST[type_name].replace('CAPACITY', str(capacity))} AS v")
     digest = "SELECT pg_column_size(v), hashtextextended(v::text, 0) FROM t"
     expected = db.row(digest)

@@ -1,4 +1,4 @@
-"""How long a cancel can wait in each long call, on values of the largest size. Needs 8 GB of memory.
+"""How long a cancel can wait in each long call, on values of the largest size. Needs 10 GB of memory.
 
 A request to log a backend's memory is served where a cancel would be, but lets the call go on. Asking
 again and again thus finds the longest wait in the whole call. It is counted in the backend's CPU time.
