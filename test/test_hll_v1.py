@@ -160,3 +160,9 @@ def test_every_function_and_operator_of_the_peer_is_here(shared_db, peer):
         FROM pg_operator WHERE oprright::regtype::text ~ '^hll'"""
     for query in functions, operators:
         assert set(peer.rows(query)) - set(shared_db.rows(query)) == set()
+
+
+@pytest.mark.parametrize("text", [r"\x118b7", r"\x118bzz", r"\9"])
+def test_bad_text_fails_as_it_does_for_bytea(shared_db, text):
+    as_hll, as_bytea = (shared_db.error(f"SELECT %s::text::{name}", [text]) for name in ["hll", "bytea"])
+    assert as_hll.sqlstate == as_bytea.sqlstate

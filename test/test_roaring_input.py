@@ -72,6 +72,13 @@ def test_corruption(shared_db, width, load, truncated):
 
 
 @both_widths
+@pytest.mark.parametrize("text", ["\\x3a3", "\\x3a3z", "\\x3 a"])
+def test_bad_hex_fails_as_it_does_for_bytea(shared_db, width, text):
+    as_bitmap, as_bytea = (shared_db.error(f"SELECT %s::text::{name}", [text]) for name in [width.type, "bytea"])
+    assert as_bitmap.sqlstate == as_bytea.sqlstate == "22023"
+
+
+@both_widths
 def test_soft_errors(shared_db, width):
     if shared_db.info.server_version < 160000:
         pytest.skip("soft errors came with PostgreSQL 16")

@@ -139,7 +139,7 @@ bk_bitset_parse(const char *text, Node *escontext)
 					? errhint("Cast a single position to bigint, or a string of bits to varbit.")
 					: 0);
 
-	bytea *decoded = bk_hex_in(text, "bitset", escontext);
+	bytea *decoded = bk_hex_in(text, "bitset", ERRCODE_INVALID_TEXT_REPRESENTATION, escontext);
 
 	if (decoded == NULL)
 		return NULL;

@@ -10,7 +10,8 @@
 static Datum
 from_text(FunctionCallInfo fcinfo, BkBloomKind kind)
 {
-	bytea *value = bk_hex_in(PG_GETARG_CSTRING(0), bk_bloom_type_name(kind), fcinfo->context);
+	bytea *value = bk_hex_in(PG_GETARG_CSTRING(0), bk_bloom_type_name(kind),
+							 ERRCODE_INVALID_TEXT_REPRESENTATION, fcinfo->context);
 
 	if (value == NULL)
 		PG_RETURN_NULL();

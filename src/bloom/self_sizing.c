@@ -152,7 +152,8 @@ checked_state(FunctionCallInfo fcinfo, bytea *flat, int sqlstate)
 
 BK_FUNCTION(bk_bloom_agg_state_in)
 {
-	bytea *flat = bk_hex_in(PG_GETARG_CSTRING(0), STATE_TYPE_NAME, fcinfo->context);
+	bytea *flat = bk_hex_in(PG_GETARG_CSTRING(0), STATE_TYPE_NAME,
+							ERRCODE_INVALID_TEXT_REPRESENTATION, fcinfo->context);
 
 	if (flat == NULL)
 		PG_RETURN_NULL();

@@ -56,18 +56,18 @@ bk_skip_space(const char *text)
 }
 
 static bytea *
-bad_hex(const char *type_name, const char *reason, Node *escontext)
+bad_hex(const char *type_name, int sqlstate, const char *reason, Node *escontext)
 {
-	ereturn(escontext, NULL, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+	ereturn(escontext, NULL, errcode(sqlstate),
 			errmsg("invalid input syntax for type %s", type_name), errdetail("%s", reason));
 }
 
 bytea *
-bk_hex_in(const char *text, const char *type_name, Node *escontext)
+bk_hex_in(const char *text, const char *type_name, int sqlstate, Node *escontext)
 {
 	text = bk_skip_space(text);
 	if (text[0] != '\\' || text[1] != 'x')
-		return bad_hex(type_name, "Hex input starts with \"\\x\".", escontext);
+		return bad_hex(type_name, sqlstate, "Hex input starts with \"\\x\".", escontext);
 
 	bytea *value = palloc(VARHDRSZ + strlen(text) / 2);
 	Size size = 0;
@@ -79,11 +79,11 @@ bk_hex_in(const char *text, const char *type_name, Node *escontext)
 
 		if (text[digits] != '\0' && strchr(WHITE_SPACE, text[digits]) == NULL)
 			return bad_hex(
-				type_name,
+				type_name, sqlstate,
 				psprintf("\"%.*s\" is not a hex digit.", pg_mblen(text + digits), text + digits),
 				escontext);
 		if (digits % 2 != 0)
-			return bad_hex(type_name, "The number of hex digits is odd.", escontext);
+			return bad_hex(type_name, sqlstate, "The number of hex digits is odd.", escontext);
 		if (!bk_check_size(type_name, (double) size + (double) digits / 2, NULL, escontext))
 			return NULL;
 		for (Size done = 0; done < digits; done += HEX_PIECE)

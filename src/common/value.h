@@ -19,9 +19,10 @@ extern char *bk_hex_out(const char *data, Size size);
 
 /*
  * The bytes that "\x" and hex digits spell. White space may stand around the text and between
- * bytes. Anything else is 22P02; returns NULL if the error was saved in `escontext`.
+ * bytes. Anything else raises `sqlstate`, which for the peers' types is bytea's 22023. Returns NULL
+ * if the error was saved in `escontext`.
  */
-extern bytea *bk_hex_in(const char *text, const char *type_name, Node *escontext);
+extern bytea *bk_hex_in(const char *text, const char *type_name, int sqlstate, Node *escontext);
 
 /* Skips ASCII white space. */
 extern const char *bk_skip_space(const char *text);

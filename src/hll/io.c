@@ -72,8 +72,9 @@ BK_FUNCTION(bk_hll_in)
 		return PointerGetDatum(NULL);
 
 	const char *text = bk_skip_space(PG_GETARG_CSTRING(0));
-	bytea *value = pg_strncasecmp(text, "\\x", 2) == 0 ? bk_hex_in(text, "hll", fcinfo->context)
-													   : (bytea *) DatumGetPointer(byteain(fcinfo));
+	bytea *value = pg_strncasecmp(text, "\\x", 2) == 0
+					   ? bk_hex_in(text, "hll", ERRCODE_INVALID_PARAMETER_VALUE, fcinfo->context)
+					   : (bytea *) DatumGetPointer(byteain(fcinfo));
 
 	return validated(value, PG_GETARG_INT32(2), fcinfo->context);
 }

@@ -110,7 +110,8 @@ validated(bytea *flat, Node *escontext)
 
 BK_FUNCTION(bk_rb_agg_state_in)
 {
-	bytea *flat = bk_hex_in(PG_GETARG_CSTRING(0), TYPE_NAME, fcinfo->context);
+	bytea *flat = bk_hex_in(PG_GETARG_CSTRING(0), TYPE_NAME, ERRCODE_INVALID_TEXT_REPRESENTATION,
+							fcinfo->context);
 
 	return flat != NULL ? validated(flat, fcinfo->context) : (Datum) 0;
 }

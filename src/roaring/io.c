@@ -74,7 +74,7 @@ BK_ROARING_FUNCTION(in)
 
 	if (text[0] == '\\' && text[1] == 'x')
 	{
-		bytea *bytes = bk_hex_in(text, type_name, fcinfo->context);
+		bytea *bytes = bk_hex_in(text, type_name, ERRCODE_INVALID_PARAMETER_VALUE, fcinfo->context);
 
 		if (bytes == NULL)
 			return (Datum) 0;
