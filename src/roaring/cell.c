@@ -19,7 +19,7 @@
 #include "lib/sort_template.h"
 
 /*
- * Neighbours in a sorted list often share a word, and each would wait for the other's store. So,
+ * Neighbours in a sorted list often share a byte, and each would wait for the other's store. So,
  * unlike bitset_set_list(), this works on distant parts of the list by turns.
  */
 static pg_attribute_always_inline void
@@ -31,17 +31,13 @@ apply_list(BkSetOp op, uint64_t *words, const array_container_t *list, const uin
 
 	for (Size i = 0; i < stride; i++)
 	{
-		uint32 batch[LIST_LANES];
+		const uint64_t *lines = upcoming + i * 2 * WORDS_IN_CACHE_LINE % BK_BITSET_WORDS;
 
-		for (Size line = 2 * i; line < Min(2 * i + 2, BK_BITSET_WORDS / WORDS_IN_CACHE_LINE);
-			 line++)
-			__builtin_prefetch(upcoming + line * WORDS_IN_CACHE_LINE, 1);
+		__builtin_prefetch(lines, 1);
+		__builtin_prefetch(lines + WORDS_IN_CACHE_LINE, 1);
 #pragma GCC unroll 8
 		for (Size lane = 0; lane < LIST_LANES; lane++)
-			batch[lane] = lows[i + lane * stride];
-#pragma GCC unroll 8
-		for (Size lane = 0; lane < LIST_LANES; lane++)
-			bk_apply_member(op, words, batch[lane]);
+			bk_apply_member(op, words, lows[i + lane * stride]);
 	}
 	for (Size i = stride * LIST_LANES; i < count; i++)
 		bk_apply_member(op, words, lows[i]);

@@ -25,12 +25,14 @@ extern void bk_cell_add(BkCell *cell, BkSetOp op, const BkChunk *chunk, const ui
 /* Makes the cell's chunk a valid one, which may be empty. */
 extern void bk_cell_settle(BkCell *cell, BkSetOp op, MemoryContext memory);
 
+/* By bytes, which take fewer instructions than words and are shared by fewer neighbours. */
 static pg_attribute_always_inline void
-bk_apply_member(BkSetOp op, uint64_t *words, uint32 low)
+bk_apply_member(BkSetOp op, uint64_t *words, Size low)
 {
-	uint64_t bit = UINT64CONST(1) << (low % 64);
+	static const uint8 bits[] = {1, 2, 4, 8, 16, 32, 64, 128};
+	uint8 *byte = (uint8 *) words + low / 8;
 
-	words[low / 64] = op == BK_OR ? words[low / 64] | bit : words[low / 64] ^ bit;
+	*byte = op == BK_OR ? *byte | bits[low % 8] : *byte ^ bits[low % 8];
 }
 
 /* For an OR cell. */
