@@ -124,6 +124,27 @@ row_data(RowScan *rows, HeapTuple row, int32 number, Size size)
 				   rows->value, RelationGetRelationName(rows->table)));
 }
 
+/*
+ * Pages that were read together tend to be neighbours in shared buffers: upwards as the clock sweep
+ * hands them out, and downwards from the free list. Each row prefetches its place on the next page.
+ */
+static void
+prefetch_next_page(HeapTuple row)
+{
+	static uintptr_t last_address;
+	static BlockNumber last_block;
+	static int step = BLCKSZ;
+	uintptr_t address = (uintptr_t) row->t_data;
+	BlockNumber block = ItemPointerGetBlockNumber(&row->t_self);
+
+	if (block == last_block + 1)
+		step = address > last_address ? BLCKSZ : -BLCKSZ;
+	last_address = address;
+	last_block = block;
+	for (int line = 0; line < BLCKSZ / EXTERN_TUPLES_PER_PAGE; line += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *) row->t_data + step - CACHE_LINE_BYTES + line);
+}
+
 /* Unlike detoast_attr(), this fills the caller's buffer, prefetches, and identifies for free. */
 void
 bk_toast_read(const struct varlena *stored, char *out, Size size, BkToastIdentity *identity)
@@ -139,10 +160,7 @@ bk_toast_read(const struct varlena *stored, char *out, Size size, BkToastIdentit
 
 		if (done == 0)
 			*identity = identity_of(&rows, row);
-
-		/* Pages that were read together tend to be neighbours in shared buffers. */
-		for (Size line = 0; line < BLCKSZ / EXTERN_TUPLES_PER_PAGE; line += CACHE_LINE_BYTES)
-			__builtin_prefetch((const char *) row->t_data + BLCKSZ - CACHE_LINE_BYTES + line);
+		prefetch_next_page(row);
 		memcpy(out + done, data, length);
 		CHECK_FOR_INTERRUPTS();
 	}
