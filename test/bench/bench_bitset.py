@@ -45,10 +45,9 @@ def run(scale):
 
         against_varbit("and, then count", "bitset_cardinality(a & b)", "bit_count(a & b)", 5)
         against_varbit("three-way and, then count", "#(a & b & c)", "bit_count(a & b & c)")
-        # One lookup takes a fraction of a query's round trip, so the target is set on ten.
-        against_varbit("a query of one lookup", f"bitset_get(a, {bits // 3})", f"get_bit(a, {bits // 3}) = 1")
+        against_varbit("one lookup", f"bitset_get(a, {bits // 3})", f"get_bit(a, {bits // 3}) = 1", 100, 100)
         positions = f", generate_series({bits // 20}, {bits - 1}, {bits // 10}) pos"
-        against_varbit("ten lookups", "bitset_get(a, pos)", "get_bit(a, pos) = 1", 100, 100, positions)
+        against_varbit("ten lookups", "bitset_get(a, pos)", "get_bit(a, pos) = 1", source=positions)
         against_varbit("count", "#a", "bit_count(a)")
 
         frame = f"OVER (ORDER BY day ROWS {DAYS - 1} PRECEDING)"
