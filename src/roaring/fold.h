@@ -29,6 +29,9 @@ bk_fold_add_member(BkFold *fold, uint64 member)
 	if (unlikely(fold->pending_count == fold->pending_room))
 		bk_fold_make_room(fold);
 	fold->pending[fold->pending_count++] = member;
+
+	/* Among many groups, the store that begins a cache line would wait for main memory. */
+	__builtin_prefetch(&fold->pending[fold->pending_count], 1);
 }
 
 /* Whether no further set can change the result, so that there is no need to read one. */
