@@ -11,6 +11,14 @@
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
+#define BATCH 32
+
+static inline uint64
+hash_at(const void *hashes, Size index)
+{
+	return bk_load64((const char *) hashes + index * sizeof(uint64));
+}
+
 void
 bk_hash_set_add_all(BkHashSet *set, const void *hashes, Size count)
 {
@@ -20,10 +28,15 @@ bk_hash_set_add_all(BkHashSet *set, const void *hashes, Size count)
 
 	if (slots > set->size)
 		bk_hash_set_grow(set, slots);
-	for (Size i = 0; i < count; i++)
+	for (Size first = 0; first < count; first += BATCH)
 	{
+		Size end = Min(first + BATCH, count);
+
 		CHECK_FOR_INTERRUPTS();
-		bk_hash_set_insert(set, bk_load64((const char *) hashes + i * sizeof(uint64)), &found);
+		for (Size i = first; i < end; i++)
+			__builtin_prefetch(&set->data[hash_at(hashes, i) & set->sizemask], 1);
+		for (Size i = first; i < end; i++)
+			bk_hash_set_insert(set, hash_at(hashes, i), &found);
 	}
 }
 

@@ -16,19 +16,43 @@
 
 #define MAX_DISTINCT_KEYS 10000000
 #define FIRST_SET_SIZE 4
+#define BATCH 24
 #define STATE_TYPE_NAME "bloom_agg_state"
 
 typedef struct KeysState
 {
 	ExpandedObjectHeader header;
 	BkKeyType key_type;
+	uint32 waiting;
 	BkHashSet *hashes;
+	uint64 batch[BATCH]; /* added together, so that their cache misses overlap */
 } KeysState;
+
+static void
+check_key_count(Size count)
+{
+	if (unlikely(count > MAX_DISTINCT_KEYS))
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("too many distinct keys for a bloom filter that sizes itself"),
+				errdetail("The limit is %d.", MAX_DISTINCT_KEYS),
+				errhint("Give a capacity: bloom_agg(key, capacity)."));
+}
+
+static pg_noinline void
+add_batch(KeysState *state)
+{
+	bk_hash_set_add_all(state->hashes, state->batch, state->waiting);
+	state->waiting = 0;
+	check_key_count(state->hashes->members);
+}
 
 static Size
 state_flat_size(ExpandedObjectHeader *header)
 {
-	return VARHDRSZ + 1 + ((KeysState *) header)->hashes->members * sizeof(uint64);
+	KeysState *state = (KeysState *) header;
+
+	add_batch(state);
+	return VARHDRSZ + 1 + state->hashes->members * sizeof(uint64);
 }
 
 static void
@@ -42,16 +66,6 @@ flatten_state(ExpandedObjectHeader *header, void *result, Size size)
 }
 
 static const ExpandedObjectMethods state_methods = {state_flat_size, flatten_state};
-
-static void
-check_key_count(Size count)
-{
-	if (unlikely(count > MAX_DISTINCT_KEYS))
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("too many distinct keys for a bloom filter that sizes itself"),
-				errdetail("The limit is %d.", MAX_DISTINCT_KEYS),
-				errhint("Give a capacity: bloom_agg(key, capacity)."));
-}
 
 /* A state that takes keys of this type: `state`, or a new one if that is NULL. */
 static inline KeysState *
@@ -91,13 +105,16 @@ current_state(FunctionCallInfo fcinfo)
 BK_KEYED_FUNCTION(bk_bloom_collect_step)
 {
 	KeysState *state = current_state(fcinfo);
-	bool found;
 
 	if (!PG_ARGISNULL(1))
 	{
 		state = state_for(fcinfo, state, key_type);
-		bk_hash_set_insert(state->hashes, bk_key_hash(key_type, PG_GETARG_DATUM(1)), &found);
-		check_key_count(state->hashes->members);
+
+		uint64 hash = bk_key_hash(key_type, PG_GETARG_DATUM(1));
+
+		state->batch[state->waiting++] = hash;
+		if (state->waiting == BATCH)
+			add_batch(state);
 	}
 	return bk_bloom_return_state(fcinfo, state);
 }
