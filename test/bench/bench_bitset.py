@@ -46,6 +46,13 @@ def run(scale):
         against_varbit("and, then count", "bitset_cardinality(a & b)", "bit_count(a & b)", 5)
         against_varbit("three-way and, then count", "#(a & b & c)", "bit_count(a & b & c)")
         against_varbit("one lookup", f"bitset_get(a, {bits // 3})", f"get_bit(a, {bits // 3}) = 1", 100, 100)
+        race(
+            "one lookup, beside SELECT true",
+            (db, f"SELECT bitset_get(a, {bits // 3}) FROM sets"),
+            (db, "SELECT true"),
+            runs=100,
+            same_answer=False,
+        )
         positions = f", generate_series({bits // 20}, {bits - 1}, {bits // 10}) pos"
         against_varbit("ten lookups", "bitset_get(a, pos)", "get_bit(a, pos) = 1", source=positions)
         against_varbit("count", "#a", "bit_count(a)")

@@ -72,7 +72,7 @@ def probe_latency(db, rows):
 
 
 def insert_cost(db, rows):
-    db.execute(f"SELECT bloom_table_create('guard', {20 * rows}); CREATE SEQUENCE ids")
+    db.execute(f"SELECT bloom_table_create('guard', {50 * rows}); CREATE SEQUENCE ids")
     db.execute("CREATE TABLE bare (id bigint PRIMARY KEY DEFAULT nextval('ids'))")
     db.execute("CREATE TABLE guarded (LIKE bare INCLUDING ALL); SELECT bloom_table_attach('guard', 'guarded', 'id')")
     for count, runs in [(rows, 2), (1, 1000)]:

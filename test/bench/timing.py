@@ -7,6 +7,10 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+# A shared machine changes speed from second to second, so a race goes on for this long.
+RACE_SECONDS = 8
+MIN_ROUNDS, MAX_ROUNDS = 3, 15
+
 missed = []
 
 
@@ -36,7 +40,10 @@ def time_query(db, query, runs):
 def race(name, ours, rival, runs=5, target=None, same_answer=True):
     """Times two (session, query) pairs in alternating rounds, and reports the ratio of their medians."""
     our_times, rival_times = [], []
-    for _ in range(3):
+    deadline = time.monotonic() + RACE_SECONDS
+    for done in range(MAX_ROUNDS):
+        if done >= MIN_ROUNDS and time.monotonic() > deadline:
+            break
         times, answer = time_query(*ours, runs)
         our_times += times
         times, expected = time_query(*rival, runs)
