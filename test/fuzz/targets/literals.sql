@@ -1,4 +1,4 @@
--- Text input (lists of members, hex, hll's type modifiers), and bitsets from bytes, Redis strings and bit strings.
+-- Text input (lists of members, hex, escapes, hll's type modifiers), and bitsets from bytes, Redis and bit strings.
 
 CREATE VIEW seeds(parser, input) AS
 SELECT parser, convert_to(literal, 'UTF8') FROM (
@@ -6,7 +6,8 @@ SELECT parser, convert_to(literal, 'UTF8') FROM (
         unnest(ARRAY['{}', E' { 1, +5,\r\n9 } ', '{65536,2147483647,-2147483648}', '{-9223372036854775808}']) literal
     UNION ALL
     VALUES (0, '{1,70000}'::roaringbitmap::text), (1, '{1,-1}'::roaringbitmap64::text), (2, '{1,9}'::bitset::bytea::text),
-           (3, hll_insert(hll_create(), 1)::text), (3, E' \\x11 8B 7F\n'), (4, bloom_create(1)::text), (5, '11,5,-1,1')
+           (3, hll_insert(hll_create(), 1)::text), (3, E' \\x11 8B 7F\n'), (3, '\021\213\177'), (3, E'\x11\x01\x07'),
+           (4, bloom_create(1)::text), (5, '11,5,-1,1')
 ) AS literals(parser, literal)
 UNION ALL
 SELECT parser, CASE WHEN parser < 8 THEN b::bytea ELSE bitset_to_redis(b) END
@@ -56,7 +57,8 @@ BEGIN
             ASSERT bitset_to_array(dense) = listed(input), 'positions';
         END IF;
     ELSIF bytes IS NOT NULL THEN
-        ASSERT bytes = decode(regexp_replace(as_text(input), '\\x|\s', '', 'g'), 'hex'), 'hex';
+        ASSERT bytes = CASE WHEN as_text(input) ~ '^\s*\\x' THEN regexp_replace(as_text(input), '\s', '', 'g')
+                            ELSE as_text(input) END::bytea, 'hex or escape format';
     ELSE
         ASSERT hll_typmod_in(translate(hll_typmod_out(modifier)::text, '()', '{}')::cstring[]) = modifier, 'modifiers';
     END IF;
