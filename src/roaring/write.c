@@ -69,6 +69,7 @@ bk_set_measure(const BkSet *set, BkWidth width, BkForms forms)
 	{
 		BkBucket bucket = plan_bucket(set, first, size + 4);
 
+		CHECK_FOR_INTERRUPTS();
 		size = bucket.bodies;
 		first += bucket.length;
 	}
