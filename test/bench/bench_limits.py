@@ -18,6 +18,15 @@ def cpu_seconds(pid):
     return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
+def wait_for_line(log, text, call):
+    while not call.done():
+        line = log.readline()
+        if text in line:
+            return
+        if not line:
+            time.sleep(0.01)
+
+
 def longest_wait(db, watcher, query):
     """The CPU seconds of the query, and of its longest stretch without a check for interrupts."""
     pid = db.info.backend_pid
@@ -28,9 +37,10 @@ def longest_wait(db, watcher, query):
         while not call.done():
             asked = cpu_seconds(pid)
             watcher.execute("SELECT pg_log_backend_memory_contexts(%s)", [pid])
-            while "logging memory contexts" not in log.read() and not call.done():
-                time.sleep(0.01)
+            wait_for_line(log, "logging memory contexts", call)
             longest = max(longest, cpu_seconds(pid) - asked)
+            # A request that arrives during a report is lost, and would look like a wait to the end of the call.
+            wait_for_line(log, "Grand total", call)
             time.sleep(0.1)
         call.result()
     return cpu_seconds(pid) - start, longest
