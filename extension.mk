@@ -2,11 +2,12 @@
 
 EXTENSION = bitkit
 MODULE_big = bitkit
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 
-FRAGMENTS = $(sort $(wildcard sql/install/*.sql))
-DATA_built = bitkit--1.0.sql
-DATA = $(wildcard sql/update/bitkit--*--*.sql)
+# A fresh 1.1 is 1.0 followed by the update, so the two ways in cannot differ.
+FRAGMENTS_1.0 = $(sort $(wildcard sql/1.0/*.sql))
+FRAGMENTS_1.1 = $(sort $(wildcard sql/1.1/*.sql)) sql/1.0/99-operator-comments.sql
+DATA_built = bitkit--1.0.sql bitkit--1.0--1.1.sql bitkit--1.1.sql
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=bitkit --encoding=UTF8 --no-locale
@@ -65,8 +66,14 @@ endif
 .built-for:
 	@echo $(BUILT_FOR) >$@
 
-$(DATA_built): sql/install/join.awk $(FRAGMENTS)
-	awk -f $^ >$@
+bitkit--1.0.sql: $(FRAGMENTS_1.0)
+bitkit--1.0--1.1.sql: $(FRAGMENTS_1.1)
+bitkit--1.1.sql: $(FRAGMENTS_1.0) $(FRAGMENTS_1.1)
+$(DATA_built): scripts/join.awk
+	awk -f scripts/join.awk $(filter %.sql,$+) >$@
+
+# The stand-ins for the peers' extensions.
+-include compat/install.mk
 
 install: install-migration
 install-migration:

@@ -1,7 +1,17 @@
 /* Loading the module. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "utils/guc.h"
+
+#include "bitset/init.h"
+#include "bloom/init.h"
+#include "bsi/init.h"
+#include "hll/init.h"
+#include "maintain/filter_table/init.h"
+#include "maintain/rollup/init.h"
+#include "roaring/init.h"
+#include "scan/init.h"
+#include "storage/cache.h"
 
 BK_EXPORT(PG_MODULE_MAGIC);
 BK_EXPORT(extern void _PG_init(void));
@@ -26,7 +36,13 @@ _PG_init(void)
 	refuse_loaded_peer("postgresql-hll", "hll.force_groupagg");
 
 	bk_cache_init();
+	bk_bitset_init();
+	bk_bloom_init();
+	bk_bsi_init();
 	bk_hll_init();
 	bk_roaring_init();
+	bk_filter_table_init();
+	bk_rollup_init();
+	bk_scan_init();
 	MarkGUCPrefixReserved("bitkit");
 }

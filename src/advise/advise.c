@@ -1,5 +1,5 @@
 /* bitkit_advise: its arguments and rows. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <math.h>
 

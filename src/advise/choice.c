@@ -1,5 +1,5 @@
 /* What speaks for and against each structure. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <math.h>
 

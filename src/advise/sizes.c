@@ -1,5 +1,5 @@
 /* Models of each structure's size. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <math.h>
 

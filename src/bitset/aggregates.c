@@ -3,10 +3,10 @@
  * processes and servers. The functions that take two bitsets are strict: PostgreSQL makes the first
  * input the state, and it is expanded when a second arrives.
  */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "bitset/datum.h"
-#include "common/window.h"
+#include "common/moving_frame.h"
 
 /* Past this size a state no longer stays in the processor's nearest caches. */
 #define LARGE_STATE_BYTES ((Size) 128 * 1024)

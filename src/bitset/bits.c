@@ -2,7 +2,7 @@
  * Loops over plain bits. Whole blocks go to CRoaring's bitset containers, whose vector code is
  * chosen at run time; what remains goes by words.
  */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <roaring/containers/bitset.h>
 

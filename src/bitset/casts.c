@@ -1,10 +1,10 @@
 /* Bitsets to and from other kinds of bitmap. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "utils/varbit.h"
 
 #include "bitset/datum.h"
-#include "roaring/dense.h"
+#include "roaring/sql/dense.h"
 
 /* From bytes whose highest bit comes first. */
 static Datum

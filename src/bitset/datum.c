@@ -1,5 +1,5 @@
 /* Bitsets as SQL values. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "bitset/datum.h"
 

@@ -5,7 +5,7 @@
 #include "bitset/format.h"
 #include "bitset/set.h"
 #include "common/expanded.h"
-#include "common/reader.h"
+#include "storage/reader.h"
 
 typedef struct BkExpandedBitset
 {

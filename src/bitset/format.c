@@ -1,5 +1,5 @@
 /* The stored form of a bitset, and its text. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <ctype.h>
 

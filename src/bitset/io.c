@@ -1,5 +1,5 @@
 /* Text and binary input and output of bitsets. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "libpq/pqformat.h"
 

@@ -1,5 +1,5 @@
 /* Bitsets from arrays, and their members and runs as arrays and rows. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"

@@ -1,5 +1,5 @@
 /* Set algebra, counts, comparison and hashing of bitsets. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "common/hashfn.h"
 

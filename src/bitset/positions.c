@@ -1,5 +1,5 @@
 /* Functions of one bitset and a position or a range: reading, changing and searching. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "bitset/datum.h"
 

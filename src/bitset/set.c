@@ -1,5 +1,5 @@
 /* A bitset in memory. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "bitset/format.h"
 #include "bitset/set.h"

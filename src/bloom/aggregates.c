@@ -4,12 +4,12 @@
  * Keys wait in a queue and are added a batch at a time, which lets their cache misses overlap. A
  * group that never fills its queue has no cells until it is finished.
  */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "bloom/cells.h"
 #include "bloom/filter.h"
 #include "bloom/state.h"
-#include "common/window.h"
+#include "common/moving_frame.h"
 
 #define FIRST_QUEUE_LENGTH 8
 #define MAX_QUEUE_LENGTH 1024
@@ -151,12 +151,14 @@ add_row(FunctionCallInfo fcinfo, BkBloomKind kind, BkKeyType key_type)
 	return bk_expanded_datum(state);
 }
 
-BK_KEYED_FUNCTION(bk_bloom_agg_step)
+BK_KEYED_FUNCTION(bk_bloom_agg_step_bigint, bk_bloom_agg_step_text, bk_bloom_agg_step_uuid,
+				  bk_bloom_agg_step_bytea)
 {
 	return add_row(fcinfo, BK_BLOOM_PLAIN, key_type);
 }
 
-BK_KEYED_FUNCTION(bk_counting_bloom_agg_step)
+BK_KEYED_FUNCTION(bk_counting_bloom_agg_step_bigint, bk_counting_bloom_agg_step_text,
+				  bk_counting_bloom_agg_step_uuid, bk_counting_bloom_agg_step_bytea)
 {
 	return add_row(fcinfo, BK_BLOOM_COUNTING, key_type);
 }

@@ -1,5 +1,5 @@
 /* Setting, counting down and combining the cells of Bloom filters. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "bloom/cells.h"
 

@@ -1,5 +1,5 @@
 /* What the fill of a filter says about the keys in it. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Reading, making and validating bloom and counting_bloom values. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "bloom/cells.h"
 #include "bloom/filter.h"

@@ -3,7 +3,7 @@
 #define BITKIT_BLOOM_FILTER_H
 
 #include "bloom/census.h"
-#include "common/reader.h"
+#include "storage/reader.h"
 
 typedef struct BkBloom
 {

@@ -1,5 +1,5 @@
 /* A set of key hashes. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "bloom/hash_set.h"
 

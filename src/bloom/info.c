@@ -1,5 +1,5 @@
 /* The SQL functions that measure and size filters. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Text and binary forms of bloom and counting_bloom, and their casts. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "libpq/pqformat.h"
 

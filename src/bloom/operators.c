@@ -1,5 +1,5 @@
 /* The SQL functions that make, change, probe, combine and compare filters. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "bloom/cells.h"
 #include "bloom/filter.h"
@@ -40,12 +40,14 @@ contains(Datum value, BkKeyType key_type, Datum key)
 	PG_RETURN_BOOL(bk_bloom_block_has(BK_BLOOM_COUNTING, block, filter.shape.hashes, hash));
 }
 
-BK_KEYED_FUNCTION(bk_bloom_contains)
+BK_KEYED_FUNCTION(bk_bloom_contains_bigint, bk_bloom_contains_text, bk_bloom_contains_uuid,
+				  bk_bloom_contains_bytea)
 {
 	return contains(PG_GETARG_DATUM(0), key_type, PG_GETARG_DATUM(1));
 }
 
-BK_KEYED_FUNCTION(bk_bloom_contained)
+BK_KEYED_FUNCTION(bk_bloom_contained_bigint, bk_bloom_contained_text, bk_bloom_contained_uuid,
+				  bk_bloom_contained_bytea)
 {
 	return contains(PG_GETARG_DATUM(1), key_type, PG_GETARG_DATUM(0));
 }
@@ -86,22 +88,25 @@ change_keys(FunctionCallInfo fcinfo, BkKeyType key_type, BkBloomKeyUse use, bool
 	PG_RETURN_BYTEA_P(result);
 }
 
-BK_KEYED_FUNCTION(bk_bloom_add)
+BK_KEYED_FUNCTION(bk_bloom_add_bigint, bk_bloom_add_text, bk_bloom_add_uuid, bk_bloom_add_bytea)
 {
 	return change_keys(fcinfo, key_type, BK_BLOOM_ADD, false);
 }
 
-BK_KEYED_FUNCTION(bk_bloom_add_many)
+BK_KEYED_FUNCTION(bk_bloom_add_many_bigint, bk_bloom_add_many_text, bk_bloom_add_many_uuid,
+				  bk_bloom_add_many_bytea)
 {
 	return change_keys(fcinfo, key_type, BK_BLOOM_ADD, true);
 }
 
-BK_KEYED_FUNCTION(bk_bloom_remove)
+BK_KEYED_FUNCTION(bk_bloom_remove_bigint, bk_bloom_remove_text, bk_bloom_remove_uuid,
+				  bk_bloom_remove_bytea)
 {
 	return change_keys(fcinfo, key_type, BK_BLOOM_REMOVE, false);
 }
 
-BK_KEYED_FUNCTION(bk_bloom_remove_many)
+BK_KEYED_FUNCTION(bk_bloom_remove_many_bigint, bk_bloom_remove_many_text, bk_bloom_remove_many_uuid,
+				  bk_bloom_remove_many_bytea)
 {
 	return change_keys(fcinfo, key_type, BK_BLOOM_REMOVE, true);
 }

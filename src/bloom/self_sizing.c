@@ -4,7 +4,7 @@
  * Its state has a type of its own, bloom_agg_state, so that it can travel between servers. The flat
  * form is one byte of key type and then the hashes. It is not for storing, and may change.
  */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "utils/fmgrprotos.h"
 
@@ -102,7 +102,8 @@ current_state(FunctionCallInfo fcinfo)
 	return state != NULL || PG_ARGISNULL(0) ? state : absorb(fcinfo, NULL, PG_GETARG_DATUM(0));
 }
 
-BK_KEYED_FUNCTION(bk_bloom_collect_step)
+BK_KEYED_FUNCTION(bk_bloom_collect_step_bigint, bk_bloom_collect_step_text,
+				  bk_bloom_collect_step_uuid, bk_bloom_collect_step_bytea)
 {
 	KeysState *state = current_state(fcinfo);
 

@@ -5,7 +5,7 @@
  * apart must still unite. So it uses no libm function whose last digit varies between platforms,
  * and rounds to a grid that is far coarser than any difference in arithmetic.
  */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <math.h>
 

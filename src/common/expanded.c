@@ -1,5 +1,5 @@
 /* Expanded results and aggregate states. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "common/expanded.h"
 

@@ -6,8 +6,8 @@
  * The methods must not pfree() in the caller's memory context: from PostgreSQL 17 a sort flattens
  * values in one that cannot free, and the backend crashes. Switch to eoh_context first.
  */
-#ifndef BITKIT_EXPANDED_H
-#define BITKIT_EXPANDED_H
+#ifndef BITKIT_COMMON_EXPANDED_H
+#define BITKIT_COMMON_EXPANDED_H
 
 #include "utils/expandeddatum.h"
 

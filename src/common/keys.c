@@ -1,5 +1,5 @@
 /* The keys of Bloom filters and native sketches, and how they are hashed. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "mb/pg_wchar.h"
 #include "utils/array.h"

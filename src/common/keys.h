@@ -1,6 +1,6 @@
 /* The keys of Bloom filters and native sketches, and how they are hashed. */
-#ifndef BITKIT_KEYS_H
-#define BITKIT_KEYS_H
+#ifndef BITKIT_COMMON_KEYS_H
+#define BITKIT_COMMON_KEYS_H
 
 #include "utils/uuid.h"
 
@@ -53,22 +53,21 @@ bk_key_hash(BkKeyType type, Datum key)
 /* The hashes of an array's elements, of any dimensions, without its NULLs. */
 extern uint64 *bk_key_hash_array(BkKeyType type, Datum keys, Size *count);
 
-/*
- * Starts the definition of a body that has `fcinfo` and `key_type`, and makes the SQL-callable
- * NAME_bigint, NAME_text, NAME_uuid and NAME_bytea from it.
+/* Starts the definition of a body that has `fcinfo` and `key_type`, and serves all four overloads.
  */
-#define BK_KEYED_FUNCTION(name)                                                                    \
-	static pg_attribute_always_inline Datum name(FunctionCallInfo fcinfo, BkKeyType key_type);     \
-	BK_KEYED_OVERLOAD(name, bigint, BK_KEY_INTEGER)                                                \
-	BK_KEYED_OVERLOAD(name, text, BK_KEY_TEXT)                                                     \
-	BK_KEYED_OVERLOAD(name, uuid, BK_KEY_UUID)                                                     \
-	BK_KEYED_OVERLOAD(name, bytea, BK_KEY_BYTEA)                                                   \
-	static pg_attribute_always_inline Datum name(FunctionCallInfo fcinfo, BkKeyType key_type)
+#define BK_KEYED_FUNCTION(for_bigint, for_text, for_uuid, for_bytea)                               \
+	static pg_attribute_always_inline Datum for_bigint##_body(FunctionCallInfo, BkKeyType);        \
+	BK_KEYED_OVERLOAD(for_bigint, for_bigint##_body, BK_KEY_INTEGER)                               \
+	BK_KEYED_OVERLOAD(for_text, for_bigint##_body, BK_KEY_TEXT)                                    \
+	BK_KEYED_OVERLOAD(for_uuid, for_bigint##_body, BK_KEY_UUID)                                    \
+	BK_KEYED_OVERLOAD(for_bytea, for_bigint##_body, BK_KEY_BYTEA)                                  \
+	static pg_attribute_always_inline Datum for_bigint##_body(FunctionCallInfo fcinfo,             \
+															  BkKeyType key_type)
 
-#define BK_KEYED_OVERLOAD(name, sql_type, key_type)                                                \
-	BK_FUNCTION(name##_##sql_type)                                                                 \
+#define BK_KEYED_OVERLOAD(name, body, key_type)                                                    \
+	BK_FUNCTION(name)                                                                              \
 	{                                                                                              \
-		return name(fcinfo, key_type);                                                             \
+		return body(fcinfo, key_type);                                                             \
 	}
 
 #endif

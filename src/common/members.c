@@ -1,5 +1,5 @@
 /* The "{1,5,9}" literal of the exact set types. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "common/members.h"
 #include "common/value.h"

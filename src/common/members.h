@@ -1,6 +1,6 @@
 /* The "{1,5,9}" literal of the exact set types. */
-#ifndef BITKIT_MEMBERS_H
-#define BITKIT_MEMBERS_H
+#ifndef BITKIT_COMMON_MEMBERS_H
+#define BITKIT_COMMON_MEMBERS_H
 
 /*
  * Passes each number to `accept`, in the order written. White space may surround every token.

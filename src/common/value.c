@@ -1,5 +1,5 @@
 /* Making flat values within the size limit, and their hex text. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"

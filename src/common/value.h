@@ -1,6 +1,6 @@
 /* Making flat values within the size limit, and their hex text. */
-#ifndef BITKIT_VALUE_H
-#define BITKIT_VALUE_H
+#ifndef BITKIT_COMMON_VALUE_H
+#define BITKIT_COMMON_VALUE_H
 
 /* Hex output fails past about 512 MB, so a larger value could be stored but never dumped. */
 #define BK_MAX_VALUE_BYTES ((uint64) 500 * 1024 * 1024)

@@ -3,9 +3,9 @@
  * other. The same functions serve postgresql-hll's support functions over internal, where the
  * pointer is that same datum.
  */
-#include "bitkit.h"
+#include "prelude.h"
 
-#include "common/window.h"
+#include "common/moving_frame.h"
 #include "hll/datum.h"
 #include "hll/redis.h"
 #include "hll/settings.h"
@@ -102,7 +102,8 @@ prepare_native_state(FunctionCallInfo fcinfo, BkHllState *state, BkHash hash, Bk
 	return state;
 }
 
-BK_KEYED_FUNCTION(bk_hll_agg_step)
+BK_KEYED_FUNCTION(bk_hll_agg_step_bigint, bk_hll_agg_step_text, bk_hll_agg_step_uuid,
+				  bk_hll_agg_step_bytea)
 {
 	BkHllState *state = running_state(fcinfo);
 

@@ -1,5 +1,5 @@
 /* The SQL functions that count: one sketch, its bounds, and the overlap of two. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 /* Sketches as SQL values: stored, expanded results, and aggregate states. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "access/htup_details.h"
 #include "funcapi.h"
 
-#include "common/reader.h"
+#include "storage/reader.h"
 #include "common/value.h"
 #include "hll/datum.h"
 #include "hll/estimate.h"

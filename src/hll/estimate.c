@@ -1,5 +1,5 @@
 /* How many keys one sketch holds, and how sure that is. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The hll_hash_* functions, which turn values into what version-1 sketches count. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "utils/lsyscache.h"
 

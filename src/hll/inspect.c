@@ -1,5 +1,5 @@
 /* Looking inside a sketch: the fields of its header, and hll_print. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "lib/stringinfo.h"
 

@@ -1,12 +1,12 @@
 /* The ways that a sketch enters and leaves the database. Every way in validates. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "access/detoast.h"
 #include "lib/stringinfo.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 
-#include "common/reader.h"
+#include "storage/reader.h"
 #include "common/value.h"
 #include "hll/datum.h"
 #include "hll/redis.h"

@@ -5,7 +5,7 @@
  * The paper runs BFGS over their logarithms, where a rate near zero has next to no gradient. Damped
  * Newton steps over the rates themselves reach the same maximum, and can reach zero and leave it.
  */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <math.h>
 

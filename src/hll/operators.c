@@ -1,9 +1,9 @@
 /* Making, changing and comparing single sketches. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "utils/array.h"
 
-#include "common/reader.h"
+#include "storage/reader.h"
 #include "hll/datum.h"
 #include "hll/redis.h"
 #include "hll/settings.h"
@@ -85,7 +85,7 @@ unchanged_sketch(FunctionCallInfo fcinfo)
 	PG_RETURN_DATUM(PG_GETARG_DATUM(0));
 }
 
-BK_KEYED_FUNCTION(bk_hll_insert)
+BK_KEYED_FUNCTION(bk_hll_insert_bigint, bk_hll_insert_text, bk_hll_insert_uuid, bk_hll_insert_bytea)
 {
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
 		return unchanged_sketch(fcinfo);
@@ -103,7 +103,8 @@ BK_KEYED_FUNCTION(bk_hll_insert)
 	return bk_expanded_datum(result);
 }
 
-BK_KEYED_FUNCTION(bk_hll_insert_many)
+BK_KEYED_FUNCTION(bk_hll_insert_many_bigint, bk_hll_insert_many_text, bk_hll_insert_many_uuid,
+				  bk_hll_insert_many_bytea)
 {
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
 		return unchanged_sketch(fcinfo);

@@ -1,5 +1,5 @@
 /* Checking and reading stored sketches. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "hll/format.h"
 

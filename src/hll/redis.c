@@ -1,5 +1,5 @@
 /* Redis's HyperLogLog: its hash and its "HYLL" strings. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "common/value.h"
 #include "hll/murmur.h"

@@ -2,7 +2,7 @@
  * Loops over registers. Where the processor has AVX2, a vector loop takes as many registers as it
  * can, and the portable loop finishes the rest.
  */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <math.h>
 

@@ -2,11 +2,12 @@
  * The session's settings for version-1 sketches. postgresql-hll's setter functions write real
  * settings here, which reach parallel workers and roll back.
  */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "utils/guc.h"
 
 #include "hll/datum.h"
+#include "hll/init.h"
 #include "hll/settings.h"
 
 #define MAX_SPARSE_SETTING "bitkit.hll_max_sparse"

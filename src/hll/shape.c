@@ -1,5 +1,5 @@
 /* The parameters of sketches, and which sketches and keys go together. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "port/pg_bitutils.h"
 

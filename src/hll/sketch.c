@@ -1,5 +1,5 @@
 /* A sketch in memory. It grows with its content: a set of hashes first, then registers. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "hll/registers.h"
 #include "hll/sketch.h"

@@ -1,5 +1,5 @@
 /* Writing sketches in their stored form. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include "common/value.h"
 #include "hll/format.h"

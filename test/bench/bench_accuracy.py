@@ -5,9 +5,9 @@ import random
 import statistics
 from contextlib import ExitStack
 
-import hll_model as model
 from accuracy_chart import draw_chart
 from support import TOP, database, has_extension
+from support import hll_model as model
 from timing import prepare, report
 
 TRIALS = 400

@@ -9,9 +9,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import long_calls
 import timing
-from support import database
+from support import database, long_calls
 
 
 def cpu_seconds(pid):

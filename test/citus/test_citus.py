@@ -6,8 +6,8 @@ import socket
 from contextlib import ExitStack
 
 import pytest
-from samples import ROWS, aggregate_calls
 from support import TOP, Cluster, connect, database
+from support.samples import ROWS, aggregate_calls
 
 with connect() as catalog:
     CALLS = aggregate_calls(catalog)

@@ -1,5 +1,5 @@
 /* Runs libFuzzer inside a single-user backend, where it hands each input to a SQL function. */
-#include "bitkit.h"
+#include "prelude.h"
 
 #include <signal.h>
 

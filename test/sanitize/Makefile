@@ -4,7 +4,7 @@ SERVER_HEADERS := $(shell $(BITKIT_PG_CONFIG) --includedir-server)
 RUNTIME := $(shell $(CLANG) -print-resource-dir)/lib/linux/libclang_rt
 ARCH := $(shell uname -m)
 
-SOURCES = $(wildcard src/*.c src/*/*.c) test/sanitize/red_zones.c test/fuzz/driver.c
+SOURCES = $(wildcard src/*.c src/*/*.c src/*/*/*.c) test/sanitize/red_zones.c test/fuzz/driver.c
 OBJECTS = $(SOURCES:%.c=$(OUT)/%.o)
 WRAPPED := $(shell sed -nE 's/^WRAP.(\w+),.*/\1/p' test/sanitize/red_zones.c)
 

@@ -5,7 +5,7 @@
  * malloc() block of its own, and the padding is poisoned. Freeing the chunk or resetting its
  * context then frees that block, so overruns and late uses are both reported.
  */
-#include "bitkit.h"
+#include "prelude.h"
 
 #define PADDING (ALLOCSET_SEPARATE_THRESHOLD + 1)
 

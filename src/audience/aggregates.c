@@ -1,0 +1,145 @@
+/* rb_eval_agg and rb_atleast_agg. */
+#include "prelude.h"
+
+#include "catalog/pg_type.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+
+#include "audience/counters.h"
+#include "roaring/sql/datum.h"
+#include "audience/accumulator_list.h"
+#include "roaring/format/format.h"
+#include "audience/segment.h"
+
+static void
+require_label(FunctionCallInfo fcinfo, int argument, const BkAccumulatorListKind *kind)
+{
+	if (PG_ARGISNULL(argument))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("%s must not be null", kind->label_name));
+}
+
+static void
+start_segment(BkAccumulatorList *list)
+{
+	const BkSegment *segment = list->plan = bk_segment_parse(list->label);
+
+	list->count = segment->tag_count;
+	list->folds = palloc(list->count * sizeof(BkAccumulator));
+	for (int i = 0; i < list->count; i++)
+		bk_accumulator_init(&list->folds[i], BK_OR);
+}
+
+static void
+merge_tag(BkAccumulatorList *list, int tag, const BkSet *set)
+{
+	bk_accumulator_add(&list->folds[tag], set);
+}
+
+static const BkAccumulatorListKind segment_kind = {"the segment expression", start_segment,
+												   merge_tag};
+
+BK_ROARING_FUNCTION(bk_rb_eval_trans, bk_rb64_eval_trans)
+{
+	require_label(fcinfo, 1, &segment_kind);
+
+	text *expression = PG_GETARG_TEXT_PP(1);
+	BkAccumulatorList *list = bk_accumulator_list_resume(
+		fcinfo, &segment_kind, VARDATA_ANY(expression), VARSIZE_ANY_EXHDR(expression));
+
+	if (!PG_ARGISNULL(2) && !PG_ARGISNULL(3))
+	{
+		int tag = bk_segment_find_tag(list->plan, TextDatumGetCString(PG_GETARG_DATUM(2)));
+
+		if (tag >= 0)
+			merge_tag(list, tag, BK_GETARG_SET(3));
+	}
+	return bk_expanded_datum(list);
+}
+
+BK_FUNCTION(bk_rb_eval_combine)
+{
+	return bk_accumulator_list_combine(fcinfo, &segment_kind);
+}
+
+BK_ROARING_FUNCTION(bk_rb_eval_final, bk_rb64_eval_final)
+{
+	BkAccumulatorList *list = bk_accumulator_list_final(fcinfo, &segment_kind);
+	BkSet members = list != NULL ? bk_segment_evaluate(list->plan, list->folds) : (BkSet){0};
+
+	PG_RETURN_POINTER(bk_set_flatten(&members, width, BK_FORMS_SMALLEST));
+}
+
+BK_FUNCTION(bk_rb_eval_tags)
+{
+	BkSegment *segment = bk_segment_parse(TextDatumGetCString(PG_GETARG_DATUM(0)));
+	bool *listed = palloc0(segment->tag_count * sizeof(bool));
+	Datum *names = palloc(segment->tag_count * sizeof(Datum));
+	int count = 0;
+	ListCell *cell;
+
+	foreach (cell, segment->mentions)
+	{
+		const BkSegmentNode *mention = lfirst(cell);
+
+		if (!listed[mention->tag])
+			names[count++] = CStringGetTextDatum(mention->name);
+		listed[mention->tag] = true;
+	}
+	PG_RETURN_ARRAYTYPE_P(construct_array(names, count, TEXTOID, -1, false, TYPALIGN_INT));
+}
+
+static int64
+threshold_of(const BkAccumulatorList *list)
+{
+	return strtoll(list->label, NULL, 10);
+}
+
+static void
+start_counters(BkAccumulatorList *list)
+{
+	if (threshold_of(list) < 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("k must be at least 1, not %s", list->label));
+	list->count = bk_counters_create(threshold_of(list), &list->folds);
+}
+
+static void
+merge_plane(BkAccumulatorList *list, int bit, const BkSet *set)
+{
+	bk_counters_add(list->folds, bit, set);
+}
+
+static const BkAccumulatorListKind counters_kind = {"k", start_counters, merge_plane};
+
+BK_ROARING_FUNCTION(bk_rb_atleast_trans, bk_rb64_atleast_trans)
+{
+	char label[MAXINT8LEN + 1];
+
+	if (PG_ARGISNULL(1))
+		return bk_skip_row(fcinfo);
+	require_label(fcinfo, 2, &counters_kind);
+
+	int length = pg_lltoa(PG_GETARG_INT64(2), label);
+	BkAccumulatorList *list = bk_accumulator_list_resume(fcinfo, &counters_kind, label, length);
+
+	merge_plane(list, 0, BK_GETARG_SET(1));
+	return bk_expanded_datum(list);
+}
+
+BK_FUNCTION(bk_rb_atleast_combine)
+{
+	return bk_accumulator_list_combine(fcinfo, &counters_kind);
+}
+
+BK_ROARING_FUNCTION(bk_rb_atleast_final, bk_rb64_atleast_final)
+{
+	BkAccumulatorList *list = bk_accumulator_list_final(fcinfo, &counters_kind);
+
+	if (list == NULL)
+		PG_RETURN_NULL();
+
+	BkSet members = bk_counters_at_least(list->folds, threshold_of(list));
+
+	PG_RETURN_POINTER(bk_set_flatten(&members, width, BK_FORMS_SMALLEST));
+}

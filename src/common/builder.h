@@ -1,0 +1,45 @@
+/*
+ * A builder is an aggregate that makes a value from raw rows, such as rb_agg or hll_agg. This is
+ * all that the batch scan knows of one, so a new aggregate needs no change there.
+ *
+ * The scan calls the ordinary transition function until a group has a state, and again for any row
+ * that has a NULL argument or other parameters than the rows before it. All other rows reach that
+ * same state in batches. So every check of the parameters stays in the transition function, and the
+ * ordinary combine and final functions apply. The order of the rows must not change the result.
+ */
+#ifndef BITKIT_COMMON_BUILDER_H
+#define BITKIT_COMMON_BUILDER_H
+
+#define BK_BUILDER_MAX_COLUMNS 2
+
+/*
+ * columns[c][row] is argument c of the aggregate, and is never NULL. An integer of any width is
+ * sign-extended to 64 bits. A varlena may be toasted, and lasts only as long as the call.
+ */
+typedef struct BkRows
+{
+	const Datum *columns[BK_BUILDER_MAX_COLUMNS];
+	int count;
+} BkRows;
+
+typedef struct BkBuilder
+{
+	PGFunction transition; /* by which the aggregate is recognised */
+
+	/* How many arguments vary by row. Those after them are parameters, such as a capacity. */
+	int columns;
+
+	/*
+	 * Adds rows to a state that `transition` has returned for a row without NULLs. It runs in a
+	 * short-lived memory context, as a transition function does.
+	 */
+	void (*add_rows)(Datum state, const BkRows *rows);
+} BkBuilder;
+
+/* Called while the module loads. The builders must be static. */
+extern void bk_register_builders(const BkBuilder *builders, int count);
+
+/* NULL if the function is not the transition function of a builder. */
+extern const BkBuilder *bk_find_builder(PGFunction transition);
+
+#endif

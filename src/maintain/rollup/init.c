@@ -1,0 +1,9 @@
+/* What loading the module does for rollups. */
+#include "prelude.h"
+
+#include "maintain/rollup/init.h"
+
+void
+bk_rollup_init(void)
+{
+}

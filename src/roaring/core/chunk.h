@@ -1,0 +1,101 @@
+/*
+ * A chunk holds the members of a set that share all but their low 16 bits, in one of CRoaring's
+ * containers. Unlike in the stored format, a bitset container may hold few members.
+ *
+ * A chunk's body is either its own or borrowed from stored bytes; whoever holds it knows which.
+ * Functions that return a chunk return an owned one, in the current memory context.
+ */
+#ifndef BITKIT_ROARING_CORE_CHUNK_H
+#define BITKIT_ROARING_CORE_CHUNK_H
+
+#include <roaring/containers/containers.h>
+
+#define BK_CHUNK_SPAN 65536
+#define BK_CHUNK_LAST 0xFFFF
+#define BK_BITSET_WORDS 1024
+#define BK_BITSET_BYTES 8192
+#define BK_ARRAY_MAX 4096
+
+typedef enum BkSetOp
+{
+	BK_AND,
+	BK_OR,
+	BK_XOR,
+	BK_ANDNOT
+} BkSetOp;
+
+typedef struct BkChunk
+{
+	uint64 key; /* member >> 16 */
+	uint32 count;
+	uint8 type;       /* ARRAY_, BITSET_ or RUN_CONTAINER_TYPE */
+	uint8 form;       /* the type to store, as last chosen by bk_set_measure() */
+	uint16 form_runs; /* the number of runs, if that form is runs */
+	union
+	{
+		array_container_t array;
+		bitset_container_t bitset;
+		run_container_t run;
+	} body;
+} BkChunk;
+
+/* The two arguments by which CRoaring takes a container. */
+#define BK_CONTAINER(chunk) (&(chunk)->body), (chunk)->type
+
+/* These three borrow. */
+static inline BkChunk
+bk_array_chunk(uint64 key, const void *members, int count)
+{
+	return (BkChunk){key, count, ARRAY_CONTAINER_TYPE,
+					 .body.array = {count, count, (uint16 *) members}};
+}
+
+static inline BkChunk
+bk_bitset_chunk(uint64 key, const void *words, int count)
+{
+	return (BkChunk){key, count, BITSET_CONTAINER_TYPE, .body.bitset = {count, (uint64_t *) words}};
+}
+
+static inline BkChunk
+bk_run_chunk(uint64 key, const void *runs, int run_count, int count)
+{
+	return (BkChunk){key, count, RUN_CONTAINER_TYPE,
+					 .body.run = {run_count, run_count, (rle16_t *) runs}};
+}
+
+static inline uint64
+bk_chunk_member(const BkChunk *chunk, uint16 low)
+{
+	return chunk->key << 16 | low;
+}
+
+static inline uint64
+bk_chunk_extreme(const BkChunk *chunk, bool greatest)
+{
+	return bk_chunk_member(chunk, greatest ? container_maximum(BK_CONTAINER(chunk))
+										   : container_minimum(BK_CONTAINER(chunk)));
+}
+
+/* Unset words for an owned bitset chunk. */
+extern uint64_t *bk_alloc_words(void);
+
+extern BkChunk bk_chunk_copy(const BkChunk *chunk);
+extern void bk_chunk_free(BkChunk *chunk);
+
+/* The result may be empty, and then needs no freeing. */
+extern BkChunk bk_chunk_combine(BkSetOp op, const BkChunk *a, const BkChunk *b);
+
+/* Counts the members of an owned bitset chunk, and makes it an array if they are few. */
+extern void bk_chunk_recount_bitset(BkChunk *chunk);
+
+/* Adds `offset` to each member: `spill` gets those that pass the end. Either may be empty. */
+extern void bk_chunk_shift(const BkChunk *chunk, uint16 offset, BkChunk *stay, BkChunk *spill);
+
+extern int bk_chunk_run_count(const BkChunk *chunk);
+
+/* Write the chunk in another shape; `out` needs room for its members, words or runs. */
+extern void bk_chunk_to_array(const BkChunk *chunk, uint16 *out);
+extern void bk_chunk_to_words(const BkChunk *chunk, uint64_t *out);
+extern int bk_chunk_to_runs(const BkChunk *chunk, rle16_t *out);
+
+#endif

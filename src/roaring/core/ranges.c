@@ -1,0 +1,115 @@
+/* Operations on ranges of members, and shifts. Both work a chunk at a time. */
+#include "prelude.h"
+
+#include "common/value.h"
+#include "roaring/core/set.h"
+
+/* The least that a stored run container takes: key, count, offset, run count and one run. */
+#define RUN_CONTAINER_BYTES 14
+
+/* The part of a range that falls under `key`. The chunk borrows `run`. */
+static BkChunk
+range_chunk(BkRange range, uint64 key, rle16_t *run)
+{
+	uint16 first = key == range.first >> 16 ? (uint16) range.first : 0;
+	uint16 last = key == range.last >> 16 ? (uint16) range.last : BK_CHUNK_LAST;
+
+	*run = (rle16_t){first, last - first};
+	return bk_run_chunk(key, run, 1, run->length + 1);
+}
+
+static void
+append_combined(BkSet *result, BkSetOp op, const BkChunk *chunk, BkRange range)
+{
+	rle16_t run;
+	BkChunk span = range_chunk(range, chunk->key, &run);
+
+	if (span.count < BK_CHUNK_SPAN || op == BK_XOR)
+		bk_set_append(result, bk_chunk_combine(op, chunk, &span));
+	else if (op != BK_ANDNOT)
+		bk_set_append(result, bk_chunk_copy(op == BK_AND ? chunk : &span));
+}
+
+BkSet
+bk_set_combine_range(BkSetOp op, const BkSet *set, BkRange range, BkWidth width)
+{
+	bool adds = op == BK_OR || op == BK_XOR;
+	uint64 key = range.first >> 16;
+	uint64 end_key = (range.last >> 16) + 1;
+	int64 inside = bk_set_seek(set, 0, key);
+	int64 after = bk_set_seek(set, inside, end_key);
+	BkSet result = {0};
+
+	if (adds)
+	{
+		int64 new_chunks = (int64) (end_key - key) - (after - inside);
+
+		bk_check_size(bk_width_type_name(width), (double) new_chunks * RUN_CONTAINER_BYTES,
+					  "Use a shorter range.", NULL);
+		bk_set_reserve(&result, set->length + new_chunks);
+	}
+	for (int64 i = 0; op != BK_AND && i < inside; i++)
+		bk_set_append(&result, bk_chunk_copy(&set->chunks[i]));
+	for (int64 i = inside; i <= after; i++, key++)
+	{
+		for (uint64 gap_end = i < after ? set->chunks[i].key : end_key; adds && key < gap_end;
+			 key++)
+		{
+			rle16_t run;
+			BkChunk span = range_chunk(range, key, &run);
+
+			bk_set_append(&result, bk_chunk_copy(&span));
+		}
+		if (i < after)
+			append_combined(&result, op, &set->chunks[i], range);
+	}
+	for (int64 i = after; op != BK_AND && i < set->length; i++)
+		bk_set_append(&result, bk_chunk_copy(&set->chunks[i]));
+	return result;
+}
+
+/* Moves an owned chunk to the end of the set, joining it to a chunk with the same key. */
+static void
+append_shifted(BkSet *result, BkChunk chunk, int64 key_shift, uint64 last_key)
+{
+	/* A key that would be negative wraps to far above the last one. */
+	chunk.key += (uint64) key_shift;
+	if (chunk.count == 0 || chunk.key > last_key)
+		bk_chunk_free(&chunk);
+	else if (result->length > 0 && result->chunks[result->length - 1].key == chunk.key)
+	{
+		BkChunk earlier = result->chunks[--result->length];
+
+		bk_set_append(result, bk_chunk_combine(BK_OR, &earlier, &chunk));
+		bk_chunk_free(&earlier);
+		bk_chunk_free(&chunk);
+	}
+	else
+		bk_set_append(result, chunk);
+}
+
+BkSet
+bk_set_shift(const BkSet *set, int64 distance, bool subtract, BkWidth width)
+{
+	/* Split before negating: -2^63 has no negation. */
+	int64 key_shift = distance >> 16;
+	uint16 offset = (uint16) distance;
+	BkSet result = {0};
+
+	if (subtract)
+	{
+		key_shift = -key_shift - (offset != 0);
+		offset = (uint16) -offset;
+	}
+	for (int64 i = 0; i < set->length; i++)
+	{
+		BkChunk stay;
+		BkChunk spill;
+
+		CHECK_FOR_INTERRUPTS();
+		bk_chunk_shift(&set->chunks[i], offset, &stay, &spill);
+		append_shifted(&result, stay, key_shift, bk_width_last_member(width) >> 16);
+		append_shifted(&result, spill, key_shift, bk_width_last_member(width) >> 16);
+	}
+	return result;
+}

@@ -1,0 +1,171 @@
+/* Writing a set in the portable format. */
+#include "prelude.h"
+
+#include "common/value.h"
+#include "roaring/format/format.h"
+
+/* Runs of two members or fewer are never smaller than an array. */
+#define FEWEST_IN_USEFUL_RUN 3
+
+static void
+choose_form(BkChunk *chunk, BkForms forms)
+{
+	bool is_run = chunk->type == RUN_CONTAINER_TYPE;
+
+	chunk->form = bk_plain_form(chunk->count);
+	if (forms == BK_FORMS_NO_RUNS || (forms == BK_FORMS_UNCHANGED && !is_run) ||
+		(forms == BK_FORMS_SMALLEST && chunk->count < FEWEST_IN_USEFUL_RUN))
+		return;
+
+	int runs = bk_chunk_run_count(chunk);
+	Size as_runs = bk_body_size(RUN_CONTAINER_TYPE, chunk->count, runs);
+	Size plain = bk_body_size(chunk->form, chunk->count, 0);
+
+	if (forms == BK_FORMS_UNCHANGED || as_runs < plain || (as_runs == plain && is_run))
+	{
+		chunk->form = RUN_CONTAINER_TYPE;
+		chunk->form_runs = (uint16) runs;
+	}
+}
+
+static Size
+stored_body_size(const BkChunk *chunk)
+{
+	return bk_body_size(chunk->form, chunk->count, chunk->form_runs);
+}
+
+/* Lays out, at `start`, the bucket that begins with chunk number `first`. */
+static BkBucket
+plan_bucket(const BkSet *set, int64 first, Size start)
+{
+	uint32 high = first < set->length ? (uint32) (set->chunks[first].key >> 16) : 0;
+	bool has_runs = false;
+	int64 end = first;
+
+	for (; end < set->length && set->chunks[end].key >> 16 == high; end++)
+		has_runs |= set->chunks[end].form == RUN_CONTAINER_TYPE;
+	return bk_bucket_layout(high, start, (uint32) (end - first), has_runs);
+}
+
+Size
+bk_set_measure(const BkSet *set, BkWidth width, BkForms forms)
+{
+	Size size = 0;
+
+	if (set->length > 0 && set->chunks[set->length - 1].key > bk_width_last_member(width) >> 16)
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("member is out of range for type %s", bk_width_type_name(width)));
+	for (int64 i = 0; i < set->length; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		choose_form(&set->chunks[i], forms);
+		size += stored_body_size(&set->chunks[i]);
+	}
+	if (width == BK_WIDTH_32)
+		return plan_bucket(set, 0, size).bodies;
+
+	size += 8;
+	for (int64 first = 0; first < set->length;)
+	{
+		BkBucket bucket = plan_bucket(set, first, size + 4);
+
+		CHECK_FOR_INTERRUPTS();
+		size = bucket.bodies;
+		first += bucket.length;
+	}
+	return size;
+}
+
+static void
+write_body(const BkChunk *chunk, char *out)
+{
+	if (chunk->form == chunk->type)
+	{
+		container_write(BK_CONTAINER(chunk), out);
+		return;
+	}
+
+	/* `out` has no alignment. A form is changed only to one that fits here. */
+	union
+	{
+		uint16 members[BK_ARRAY_MAX];
+		uint64_t words[BK_BITSET_WORDS];
+		struct
+		{
+			uint16 count;
+			rle16_t runs[BK_BITSET_BYTES / sizeof(rle16_t)];
+		} run;
+	} body;
+
+	if (chunk->form == ARRAY_CONTAINER_TYPE)
+		bk_chunk_to_array(chunk, body.members);
+	else if (chunk->form == BITSET_CONTAINER_TYPE)
+		bk_chunk_to_words(chunk, body.words);
+	else
+		body.run.count = (uint16) bk_chunk_to_runs(chunk, body.run.runs);
+	memcpy(out, &body, stored_body_size(chunk));
+}
+
+/* Returns where the bucket ends. */
+static Size
+write_bucket(const BkBucket *bucket, const BkChunk *chunks, char *out)
+{
+	Size at = bucket->bodies;
+
+	if (bucket->has_runs)
+	{
+		bk_store32(out + bucket->start, BK_COOKIE_RUNS | (bucket->length - 1) << 16);
+		memset(out + bucket->run_flags, 0, bucket->descriptors - bucket->run_flags);
+	}
+	else
+		bk_store64(out + bucket->start, BK_COOKIE_NO_RUNS | (uint64) bucket->length << 32);
+
+	for (uint32 i = 0; i < bucket->length; i++)
+	{
+		const BkChunk *chunk = &chunks[i];
+
+		CHECK_FOR_INTERRUPTS();
+		if (chunk->form == RUN_CONTAINER_TYPE)
+			((uint8 *) out)[bucket->run_flags + i / 8] |= 1 << (i % 8);
+		bk_store32(out + bucket->descriptors + 4 * i, (uint16) chunk->key | (chunk->count - 1)
+																				<< 16);
+		if (bucket->has_offsets)
+			bk_store32(out + bucket->offsets + 4 * i, (uint32) (at - bucket->start));
+		write_body(chunk, out + at);
+		at += stored_body_size(chunk);
+	}
+	return at;
+}
+
+void
+bk_set_write(const BkSet *set, BkWidth width, char *out)
+{
+	uint64 buckets = 0;
+	Size at = 8;
+
+	if (width == BK_WIDTH_32)
+	{
+		BkBucket bucket = plan_bucket(set, 0, 0);
+
+		write_bucket(&bucket, set->chunks, out);
+		return;
+	}
+	for (int64 first = 0; first < set->length; buckets++)
+	{
+		BkBucket bucket = plan_bucket(set, first, at + 4);
+
+		bk_store32(out + at, (uint32) (bucket.base_key >> 16));
+		at = write_bucket(&bucket, set->chunks + first, out);
+		first += bucket.length;
+	}
+	bk_store64(out, buckets);
+}
+
+bytea *
+bk_set_flatten(const BkSet *set, BkWidth width, BkForms forms)
+{
+	bytea *value = bk_value_alloc(bk_width_type_name(width), bk_set_measure(set, width, forms));
+
+	bk_set_write(set, width, VARDATA(value));
+	return value;
+}

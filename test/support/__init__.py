@@ -1,0 +1,116 @@
+"""Connections and extra servers for the tests and benchmarks that test/scratch runs."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+
+TOP = Path(__file__).resolve().parents[2]
+
+
+class Session(psycopg.Connection):
+    def rows(self, query, params=None):
+        return self.execute(query, params).fetchall()
+
+    def row(self, query, params=None):
+        (row,) = self.rows(query, params)
+        return row
+
+    def value(self, query, params=None):
+        (value,) = self.row(query, params)
+        return value
+
+    def plan(self, query, options="VERBOSE, COSTS OFF"):
+        return "\n".join(line for (line,) in self.rows(f"EXPLAIN ({options}) {query}"))
+
+    def error(self, query, params=None):
+        """The diagnostics of a query that must fail."""
+        try:
+            self.execute(query, params)
+        except psycopg.Error as error:
+            assert error.sqlstate, f"the connection was lost: {error}"
+            return error.diag
+        raise AssertionError(f"no error from {query}")
+
+    def force_parallel(self):
+        self.execute(
+            "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;"
+            "SET min_parallel_table_scan_size = 0; SET max_parallel_workers_per_gather = 2"
+        )
+
+    def another(self):
+        """A second session in the same database."""
+        return connect(self.info.dbname, host=self.info.host, port=self.info.port)
+
+
+def connect(dbname="bitkit", **options):
+    return Session.connect(dbname=dbname, autocommit=True, prepare_threshold=None, **options)
+
+
+def has_extension(name):
+    with connect() as db:
+        return db.value("SELECT count(*) > 0 FROM pg_available_extensions WHERE name = %s", [name])
+
+
+@contextmanager
+def database(extension="bitkit", options=""):
+    """A session in a new database, which is dropped afterwards."""
+    name = f"test_{uuid.uuid4().hex}"
+    with connect("postgres") as admin:
+        admin.execute(f"CREATE DATABASE {name} {options}")
+        try:
+            with connect(name) as db:
+                if extension:
+                    db.execute(f"CREATE EXTENSION {extension}")
+                yield db
+        finally:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def private_folder():
+    """A folder that test/scratch removes, with any PostgreSQL still running in it."""
+    return Path(tempfile.mkdtemp(dir=os.environ["BITKIT_SCRATCH"]))
+
+
+class Cluster:
+    """A further server on its own socket, for tests that crash, replicate or upgrade one."""
+
+    def __init__(self, settings="", bindir=""):
+        self.folder = private_folder()
+        self.settings = settings
+        self.bindir = Path(bindir)
+
+    def run(self, program, *arguments):
+        command = [TOP / "test/unprivileged", self.folder, self.bindir / program, *arguments]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+    def initialize(self):
+        self.run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+
+    def start(self):
+        with open(self.folder / "data/postgresql.conf", "a") as conf:
+            conf.write(f"listen_addresses = ''\nunix_socket_directories = '{self.folder}'\nfsync = off\n")
+            conf.write(self.settings + "\n")
+        self.run("pg_ctl", "start", "-D", "data", "-l", "log")
+
+    def stop(self, mode="fast"):
+        """Mode "immediate" skips the checkpoint, so that the next start is a crash recovery."""
+        self.run("pg_ctl", "stop", "-D", "data", "-m", mode)
+
+    def connect(self, dbname="postgres"):
+        return connect(dbname, host=str(self.folder))
+
+    def __enter__(self):
+        self.initialize()
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        if (self.folder / "data/postmaster.pid").exists():
+            self.stop("immediate")
+        shutil.rmtree(self.folder)
