@@ -6,6 +6,10 @@
  * that has a NULL argument or other parameters than the rows before it. All other rows reach that
  * same state in batches. So every check of the parameters stays in the transition function, and the
  * ordinary combine and final functions apply. The order of the rows must not change the result.
+ *
+ * Under GROUP BY the scan collects many rows and sorts them by group, so a call brings anything
+ * from one row to some thousands. A state must stay at one address, in the aggregate's memory
+ * context or below it, and its flat form must be valid input to the combine function.
  */
 #ifndef BITKIT_COMMON_BUILDER_H
 #define BITKIT_COMMON_BUILDER_H
