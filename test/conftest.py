@@ -5,7 +5,40 @@ import time
 from pathlib import Path
 
 import pytest
-from support import database, private_folder
+from support import database, major_version, private_folder
+
+
+def applies(test):
+    """Whether a test is meant for this run. The others are left out, so that a skip always means something missing."""
+    major = major_version()
+    return all(
+        mark.kwargs.get("since", major) <= major < mark.kwargs.get("before", major + 1)
+        for mark in test.iter_markers("postgres")
+    ) and ("BITKIT_LARGE" in os.environ or not test.get_closest_marker("large"))
+
+
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[test for test in items if not applies(test)])
+    items[:] = filter(applies, items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """With BITKIT_NO_SKIPS, as in CI, only a test that needs a hand-built program may be skipped."""
+    report = yield
+    if report.skipped and "BITKIT_NO_SKIPS" in os.environ and not item.get_closest_marker("peer"):
+        report.outcome = "failed"
+        report.longrepr = f"this run allows no skips: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    report = yield
+    if report.skipped and "BITKIT_NO_SKIPS" in os.environ:
+        report.outcome = "failed"
+        report.longrepr = f"this run allows no skips: {report.longrepr}"
+    return report
 
 
 @pytest.fixture

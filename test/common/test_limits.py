@@ -1,6 +1,5 @@
 """Input past a limit in docs/limits.md is refused, by a server that has little memory."""
 
-import os
 
 import pytest
 from support import Cluster
@@ -126,7 +125,7 @@ def test_folds_of_more_containers_than_one_table_holds(db):
     )
 
 
-@pytest.mark.skipif("BITKIT_LARGE" not in os.environ, reason="BITKIT_LARGE=1 fills an aggregate to its limit")
+@pytest.mark.large
 def test_an_endless_aggregate_stops_at_the_size_limit():
     with CappedCluster(5 * 2**30) as cluster, cluster.connect() as db:
         db.execute("CREATE EXTENSION bitkit")

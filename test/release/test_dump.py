@@ -64,7 +64,7 @@ LARGEST = {
 }
 
 
-@pytest.mark.skipif("BITKIT_LARGE" not in os.environ, reason="BITKIT_LARGE=1 dumps values of 500 MiB")
+@pytest.mark.large
 @pytest.mark.parametrize("type_name", LARGEST)
 def test_at_the_size_limit(db, type_name):
     capacity = db.value(f"SELECT floor(1e9 * {LIMIT - 5000} / bytes) FROM bloom_parameters(1e9)")

@@ -1,42 +1,42 @@
-"""A database that updates from any released version ends with the catalog of a fresh one."""
+"""The two promises: 1.0's SQL keeps working, and what 1.0 stored still opens."""
 
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import TOP, database
+from support import TOP, database, every_type, samples
+from support.releases import release_1_0
 
-RELEASED = sorted((TOP / "test/fixtures").glob("bitkit--*.sql"))
 EXTENSIONS = Path(subprocess.check_output(["pg_config", "--sharedir"], text=True).strip()) / "extension"
+
+SIGNATURES = """
+    SELECT pg_describe_object(classid, objid, 0),
+           (SELECT (prorettype::regtype, proretset, prokind, proargnames, pronargdefaults)::text
+            FROM pg_proc WHERE (tableoid, oid) = (classid, objid))
+    FROM pg_depend WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'bitkit')"""
 
 
 def catalog(db):
     """Every definition. Only a dump for pg_upgrade spells out an extension's members."""
-    dump = subprocess.check_output(["pg_dump", "--binary-upgrade", "--schema-only", db.info.dbname], text=True)
+    command = ["pg_dump", "--binary-upgrade", "--schema-only", "-h", db.info.host, db.info.dbname]
+    dump = subprocess.check_output(command, text=True)
     dump = re.sub(r"^(--|\\(un)?restrict|SELECT pg_catalog.binary_upgrade_set_next).*\n", "", dump, flags=re.MULTILINE)
     return {statement.strip() for statement in dump.split(";\n")}
 
 
-def differences_after_update(script, version):
-    """Installs a script under a name of its own, since this version's name may be taken, and updates from there."""
-    files = {EXTENSIONS / "bitkit--released.sql": script, EXTENSIONS / f"bitkit--released--{version}.sql": ""}
-    try:
-        for path, text in files.items():
-            path.write_text(text)
-            path.chmod(0o644)
-        with database(None) as updated, database() as fresh:
-            updated.execute("CREATE EXTENSION bitkit VERSION 'released'; ALTER EXTENSION bitkit UPDATE")
-            return sorted(catalog(updated) ^ catalog(fresh))
-    finally:
-        for path in files:
-            path.unlink()
+def test_the_released_script_is_frozen():
+    assert (EXTENSIONS / "bitkit--1.0.sql").read_text() == (TOP / "test/fixtures/bitkit--1.0.sql").read_text()
 
 
-@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.name)
-def test_an_updated_catalog_equals_a_fresh_one(path):
-    differences = differences_after_update(path.read_text(), path.stem.removeprefix("bitkit--"))
-    assert differences == [], "released SQL changes only through sql/update/: see CONTRIBUTING.md"
+@pytest.mark.parametrize("schema", ["public", '"Odd Place"'])
+def test_an_updated_catalog_equals_a_fresh_one(schema):
+    with database(None) as updated, database(None) as fresh:
+        for db, version in [(updated, "VERSION '1.0'"), (fresh, "")]:
+            db.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}; CREATE EXTENSION bitkit SCHEMA {schema} {version}")
+        assert catalog(updated) != catalog(fresh)
+        updated.execute("ALTER EXTENSION bitkit UPDATE")
+        assert sorted(catalog(updated) ^ catalog(fresh)) == []
 
 
 @pytest.mark.parametrize(
@@ -44,12 +44,53 @@ def test_an_updated_catalog_equals_a_fresh_one(path):
     [
         ("ALTER FUNCTION bitkit_cache_stats COST 7", "COST 7"),
         ("COMMENT ON FUNCTION bitkit_cache_stats IS 'stale'", "'stale'"),
-        ("DROP AGGREGATE rb_or_agg(roaringbitmap)", "rb_or_agg"),
         ("ALTER OPERATOR && (roaringbitmap, roaringbitmap) SET (RESTRICT = areasel)", "areasel"),
         ("ALTER TYPE hll SET (STORAGE = main)", "STORAGE = main"),
     ],
 )
-def test_the_comparison_sees_what_an_update_script_forgot(db, change, trace):
-    version = db.value("SELECT extversion FROM pg_extension WHERE extname = 'bitkit'")
-    script = (EXTENSIONS / f"bitkit--{version}.sql").read_text()
-    assert trace in "\n".join(differences_after_update(f"{script}\n{change};", version))
+def test_the_comparison_sees_a_difference(db, change, trace):
+    before = catalog(db)
+    db.execute(change)
+    assert trace in "\n".join(catalog(db) - before)
+
+
+def test_the_update_keeps_every_object_and_signature():
+    with database("bitkit VERSION '1.0'") as db:
+        released = set(db.rows(SIGNATURES))
+        db.execute("ALTER EXTENSION bitkit UPDATE")
+        assert released - set(db.rows(SIGNATURES)) == set()
+
+
+def answers(db, calls):
+    """What the stored rows give for each of 1.0's aggregates."""
+    return {call: db.value(f"SELECT {samples.comparable(db, call)} FROM sample") for call in calls}
+
+
+@pytest.mark.slow
+def test_what_the_released_library_stored_survives_each_step():
+    with release_1_0() as cluster:
+        with cluster.connect() as db:
+            db.execute("CREATE EXTENSION bitkit")
+            every_type.create(db)
+            calls = samples.aggregate_calls(db)
+            stored, expected = every_type.contents(db), answers(db, calls)
+
+        def assert_whole(db):
+            assert (every_type.contents(db), answers(db, calls)) == (stored, expected)
+            with db.transaction(force_rollback=True):
+                every_type.assert_usable(db)
+
+        cluster.install_current()
+        with cluster.connect() as db:
+            assert db.value("SELECT extversion FROM pg_extension WHERE extname = 'bitkit'") == "1.0"
+            assert_whole(db)
+            dumps = [subprocess.check_output(["pg_dump", "-h", db.info.host, "postgres"])]
+            db.execute("ALTER EXTENSION bitkit UPDATE")
+            assert_whole(db)
+            dumps.append(subprocess.check_output(["pg_dump", "-h", db.info.host, "postgres"]))
+
+    for dump in dumps:
+        with database(None) as restored:
+            command = ["psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-d", restored.info.dbname]
+            subprocess.run(command, input=dump, check=True, stdout=subprocess.DEVNULL)
+            assert_whole(restored)

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import uuid
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import psycopg
@@ -50,6 +51,12 @@ class Session(psycopg.Connection):
 
 def connect(dbname="bitkit", **options):
     return Session.connect(dbname=dbname, autocommit=True, prepare_threshold=None, **options)
+
+
+@cache
+def major_version():
+    with connect("postgres") as db:
+        return db.info.server_version // 10000
 
 
 def has_extension(name):
@@ -101,6 +108,10 @@ class Cluster:
     def stop(self, mode="fast"):
         """Mode "immediate" skips the checkpoint, so that the next start is a crash recovery."""
         self.run("pg_ctl", "stop", "-D", "data", "-m", mode)
+
+    def restart(self):
+        self.stop()
+        self.start()
 
     def connect(self, dbname="postgres"):
         return connect(dbname, host=str(self.folder))

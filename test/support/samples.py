@@ -46,3 +46,10 @@ def aggregate_calls(db):
             arguments = [columns[0], *(PARAMETERS[name][place] for place in range(len(types) - 1))]
         calls.append(f"{name}({', '.join(arguments)})")
     return calls
+
+
+def comparable(db, call, table="sample"):
+    """The call as text that depends on its members alone: one bitmap can be written in several ways."""
+    type_name = db.value(f"SELECT pg_typeof((SELECT {call} FROM {table} LIMIT 0))::text")
+    prefix = {"roaringbitmap": "rb", "roaringbitmap64": "rb64"}.get(type_name)
+    return f"{prefix}_to_array({call})::text" if prefix else f"({call})::text"
