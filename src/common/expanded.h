@@ -28,7 +28,25 @@ bk_expanded_get(Datum datum, const ExpandedObjectMethods *methods)
 	return pointer.eohptr->eoh_methods == methods ? pointer.eohptr : NULL;
 }
 
-/* The same, but only if this call may change the object. */
+/*
+ * How a function returns an expanded result. The pointer is read-only, because the executor uses a
+ * read-write one again after passing it to a function: under ROLLUP, in a CHECK, as a parameter.
+ * common/in_place.h has the one exception.
+ */
+static inline Datum
+bk_result_datum(const void *result)
+{
+	return EOHPGetRODatum((const ExpandedObjectHeader *) result);
+}
+
+/* How a transition or combine function returns a state from bk_state_create(). */
+static inline Datum
+bk_state_datum(const void *state)
+{
+	return EOHPGetRWDatum((const ExpandedObjectHeader *) state);
+}
+
+/* To be removed: use bk_state_get() or bk_changeable_arg(). */
 static inline void *
 bk_expanded_get_writable(Datum datum, const ExpandedObjectMethods *methods)
 {
@@ -36,6 +54,7 @@ bk_expanded_get_writable(Datum datum, const ExpandedObjectMethods *methods)
 																  : NULL;
 }
 
+/* To be removed: use bk_result_datum() or bk_state_datum(). */
 #define bk_expanded_datum(object) EOHPGetRWDatum((ExpandedObjectHeader *) (object))
 
 /* The memory of the running aggregate. Raises an error if the function was called directly. */
@@ -58,7 +77,9 @@ extern void *bk_state_create(FunctionCallInfo fcinfo, Size size,
 static inline void *
 bk_state_get(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods)
 {
-	return PG_ARGISNULL(0) ? NULL : bk_expanded_get_writable(PG_GETARG_DATUM(0), methods);
+	if (PG_ARGISNULL(0) || !VARATT_IS_EXTERNAL_EXPANDED_RW(PG_GETARG_POINTER(0)))
+		return NULL;
+	return bk_expanded_get(PG_GETARG_DATUM(0), methods);
 }
 
 /* What a transition function returns for a row that it skips: the state as it was. */

@@ -25,9 +25,11 @@ bk_parse_members(const char *text, const char *type_name, int64 min, int64 max,
 
 	for (bool more = *at != '}'; more;)
 	{
+		bool quoted = *at == '"';
 		char *end;
 
 		CHECK_FOR_INTERRUPTS();
+		at += quoted;
 		errno = 0;
 
 		int64 member = strtoll(at, &end, 10);
@@ -43,6 +45,10 @@ bk_parse_members(const char *text, const char *type_name, int64 min, int64 max,
 		accept(sink, member);
 
 		at = bk_skip_space(end);
+		if (quoted && *at != '"')
+			return malformed(bad_shape, type_name, "a closing quotation mark", at - text,
+							 escontext);
+		at = bk_skip_space(at + quoted);
 		more = *at == ',';
 		if (more)
 			at = bk_skip_space(at + 1);

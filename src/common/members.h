@@ -3,7 +3,8 @@
 #define BITKIT_COMMON_MEMBERS_H
 
 /*
- * Passes each number to `accept`, in the order written. White space may surround every token.
+ * Passes each number to `accept`, in the order written. White space may surround every token, and
+ * a number may stand in double quotes, as some drivers write the elements of an array.
  *
  * A number outside [min, max] is 22003, a missing number 22P02, and any other fault 22023, as in
  * pg_roaringbitmap. Returns false if the error was saved in `escontext`.

@@ -32,9 +32,12 @@ typedef struct Input
 	Summary onward;
 } Input;
 
-typedef struct Window
+typedef struct Frame
 {
-	const BkWindowMethods *methods;
+	const BkFrameMethods *methods;
+	const BkWindowMethods *old_methods;
+	int variant;
+	MemoryContext scratch; /* in which the methods run */
 	MemoryContext memory;
 	MemoryContext input_memory;
 	Input *inputs;
@@ -43,7 +46,7 @@ typedef struct Window
 	Summary back;
 	Size front_bytes;
 	bool gave_up;
-} Window;
+} Frame;
 
 static Size
 soft_limit(void)
@@ -52,26 +55,36 @@ soft_limit(void)
 }
 
 static bool
-over_hard_limit(const Window *window)
+over_hard_limit(const Frame *frame)
 {
-	return window->front_bytes + MemoryContextMemAllocated(window->input_memory, false) >
+	return frame->front_bytes + MemoryContextMemAllocated(frame->input_memory, false) >
 		   Max(soft_limit(), HARD_LIMIT_BYTES);
 }
 
 /* Adds an input to a summary. One that is still empty starts as a copy of `base`, if given. */
 static void
-extend(Window *window, Summary *summary, const void *base, Datum input)
+extend(Frame *frame, Summary *summary, const void *base, Datum input)
 {
 	if (summary->memory == NULL)
-		summary->memory = AllocSetContextCreate(window->memory, "bitkit window summary", 0,
+		summary->memory = AllocSetContextCreate(frame->memory, "bitkit frame summary", 0,
 												ALLOCSET_SMALL_INITSIZE, (Size) 64 * 1024);
 
-	MemoryContext caller = MemoryContextSwitchTo(summary->memory);
+	MemoryContext caller = MemoryContextSwitchTo(frame->scratch);
 
+	if (frame->methods == NULL)
+	{
+		MemoryContextSwitchTo(summary->memory);
+		if (base != NULL)
+			summary->value = frame->old_methods->copy(base);
+		summary->value = frame->old_methods->add(summary->value, input);
+		MemoryContextSwitchTo(caller);
+		return;
+	}
 	if (base != NULL)
-		summary->value = window->methods->copy(base);
-	summary->value = window->methods->add(summary->value, input);
+		summary->value = frame->methods->copy(base, summary->memory);
+	summary->value = frame->methods->add(summary->value, input, frame->variant, summary->memory);
 	MemoryContextSwitchTo(caller);
+	MemoryContextReset(frame->scratch);
 }
 
 static void
@@ -83,119 +96,138 @@ discard(Summary *summary)
 }
 
 static void
-discard_onward(Window *window, int64 at)
+discard_onward(Frame *frame, int64 at)
 {
-	Summary *summary = &window->inputs[at].onward;
+	Summary *summary = &frame->inputs[at].onward;
 
 	if (summary->memory != NULL)
-		window->front_bytes -= MemoryContextMemAllocated(summary->memory, true);
+		frame->front_bytes -= MemoryContextMemAllocated(summary->memory, true);
 	discard(summary);
 }
 
 /* Makes the missing summaries at the head of the front. False if they do not fit. */
 static bool
-summarise_front(Window *window)
+summarise_front(Frame *frame)
 {
-	Input *inputs = window->inputs;
-	int64 known = window->head;
+	Input *inputs = frame->inputs;
+	int64 known = frame->head;
 
-	while (known < window->split && inputs[known].onward.value == NULL)
+	while (known < frame->split && inputs[known].onward.value == NULL)
 		known++;
-	for (int64 at = known - 1; at >= window->head; at--)
+	for (int64 at = known - 1; at >= frame->head; at--)
 	{
-		int64 spare = at + window->stride;
+		int64 spare = at + frame->stride;
 
 		CHECK_FOR_INTERRUPTS();
-		extend(window, &inputs[at].onward,
-			   at + 1 < window->split ? inputs[at + 1].onward.value : NULL, inputs[at].value);
-		window->front_bytes += MemoryContextMemAllocated(inputs[at].onward.memory, true);
-		if (window->front_bytes > soft_limit() && spare < known &&
-			(window->split - spare) % window->stride != 0)
-			discard_onward(window, spare);
-		if (at > window->head && over_hard_limit(window))
+		extend(frame, &inputs[at].onward,
+			   at + 1 < frame->split ? inputs[at + 1].onward.value : NULL, inputs[at].value);
+		frame->front_bytes += MemoryContextMemAllocated(inputs[at].onward.memory, true);
+		if (frame->front_bytes > soft_limit() && spare < known &&
+			(frame->split - spare) % frame->stride != 0)
+			discard_onward(frame, spare);
+		if (at > frame->head && over_hard_limit(frame))
 			return false;
 	}
 	return true;
 }
 
 static void
-enqueue(Window *window, Datum input)
+enqueue(Frame *frame, Datum input)
 {
-	MemoryContext caller = MemoryContextSwitchTo(window->input_memory);
+	MemoryContext caller = MemoryContextSwitchTo(frame->input_memory);
 
-	if (window->tail == window->capacity)
+	if (frame->tail == frame->capacity)
 	{
-		Input *old = window->inputs;
-		int64 count = window->tail - window->head;
+		Input *old = frame->inputs;
+		int64 count = frame->tail - frame->head;
 
-		window->capacity = 2 * count + 16;
-		window->inputs =
-			MemoryContextAllocHuge(window->input_memory, window->capacity * sizeof(Input));
+		frame->capacity = 2 * count + 16;
+		frame->inputs =
+			MemoryContextAllocHuge(frame->input_memory, frame->capacity * sizeof(Input));
 		if (old != NULL)
 		{
-			memcpy(window->inputs, old + window->head, count * sizeof(Input));
+			memcpy(frame->inputs, old + frame->head, count * sizeof(Input));
 			pfree(old);
 		}
-		window->split -= window->head;
-		window->tail = count;
-		window->head = 0;
+		frame->split -= frame->head;
+		frame->tail = count;
+		frame->head = 0;
 	}
 	/* Of a stored value this copies only the pointer. */
-	window->inputs[window->tail++] = (Input){.value = datumCopy(input, false, -1)};
+	frame->inputs[frame->tail++] = (Input){.value = datumCopy(input, false, -1)};
 	MemoryContextSwitchTo(caller);
-	window->gave_up = over_hard_limit(window);
+	frame->gave_up = over_hard_limit(frame);
 }
+
+static const BkWindowMethods *old_methods;
 
 Datum
 bk_window_push(FunctionCallInfo fcinfo, const BkWindowMethods *methods)
 {
-	MemoryContext memory = bk_aggregate_context(fcinfo);
-	Window *window = PG_ARGISNULL(0) ? NULL : (Window *) PG_GETARG_POINTER(0);
+	old_methods = methods;
+	return bk_frame_push(fcinfo, NULL, 0);
+}
 
-	if (window == NULL)
+Datum
+bk_frame_push(FunctionCallInfo fcinfo, const BkFrameMethods *methods, int variant)
+{
+	MemoryContext memory = bk_aggregate_context(fcinfo);
+	Frame *frame = PG_ARGISNULL(0) ? NULL : (Frame *) PG_GETARG_POINTER(0);
+
+	if (frame == NULL)
 	{
-		window = MemoryContextAllocZero(memory, sizeof(Window));
-		window->methods = methods;
-		window->memory = memory;
-		window->input_memory =
-			AllocSetContextCreate(memory, "bitkit window inputs", ALLOCSET_DEFAULT_SIZES);
+		frame = MemoryContextAllocZero(memory, sizeof(Frame));
+		frame->methods = methods;
+		frame->old_methods = old_methods;
+		frame->variant = variant;
+		frame->scratch =
+			AllocSetContextCreate(memory, "bitkit frame scratch", ALLOCSET_DEFAULT_SIZES);
+		frame->memory = memory;
+		frame->input_memory =
+			AllocSetContextCreate(memory, "bitkit frame inputs", ALLOCSET_DEFAULT_SIZES);
 	}
 	if (!PG_ARGISNULL(1))
 	{
-		extend(window, &window->back, NULL, PG_GETARG_DATUM(1));
-		if (!window->gave_up)
-			enqueue(window, PG_GETARG_DATUM(1));
+		extend(frame, &frame->back, NULL, PG_GETARG_DATUM(1));
+		if (!frame->gave_up)
+			enqueue(frame, PG_GETARG_DATUM(1));
 	}
-	PG_RETURN_POINTER(window);
+	PG_RETURN_POINTER(frame);
+}
+
+Datum
+bk_frame_pop(FunctionCallInfo fcinfo)
+{
+	bk_aggregate_context(fcinfo);
+
+	Frame *frame = (Frame *) PG_GETARG_POINTER(0);
+
+	if (PG_ARGISNULL(1))
+		PG_RETURN_POINTER(frame);
+	if (frame->gave_up || frame->head == frame->tail)
+		PG_RETURN_NULL();
+
+	if (frame->head == frame->split)
+	{
+		frame->split = frame->tail;
+		frame->stride = (int64) sqrt((double) (frame->split - frame->head)) + 1;
+		discard(&frame->back);
+	}
+	discard_onward(frame, frame->head);
+	pfree(DatumGetPointer(frame->inputs[frame->head++].value));
+	if (!summarise_front(frame))
+		PG_RETURN_NULL();
+	PG_RETURN_POINTER(frame);
 }
 
 /* The inverse transition function: the row that leaves a frame is always its oldest. */
 BK_FUNCTION(bk_window_pop)
 {
-	bk_aggregate_context(fcinfo);
-
-	Window *window = (Window *) PG_GETARG_POINTER(0);
-
-	if (PG_ARGISNULL(1))
-		PG_RETURN_POINTER(window);
-	if (window->gave_up || window->head == window->tail)
-		PG_RETURN_NULL();
-
-	if (window->head == window->split)
-	{
-		window->split = window->tail;
-		window->stride = (int64) sqrt((double) (window->split - window->head)) + 1;
-		discard(&window->back);
-	}
-	discard_onward(window, window->head);
-	pfree(DatumGetPointer(window->inputs[window->head++].value));
-	if (!summarise_front(window))
-		PG_RETURN_NULL();
-	PG_RETURN_POINTER(window);
+	return bk_frame_pop(fcinfo);
 }
 
 int
-bk_window_summaries(FunctionCallInfo fcinfo, void *summaries[2])
+bk_frame_summaries(FunctionCallInfo fcinfo, void *summaries[2])
 {
 	int count = 0;
 
@@ -203,11 +235,21 @@ bk_window_summaries(FunctionCallInfo fcinfo, void *summaries[2])
 	if (PG_ARGISNULL(0))
 		return 0;
 
-	Window *window = (Window *) PG_GETARG_POINTER(0);
+	Frame *frame = (Frame *) PG_GETARG_POINTER(0);
 
-	if (window->head < window->split)
-		summaries[count++] = window->inputs[window->head].onward.value;
-	if (window->back.value != NULL)
-		summaries[count++] = window->back.value;
+	if (frame->head < frame->split)
+		summaries[count++] = frame->inputs[frame->head].onward.value;
+	if (frame->back.value != NULL)
+		summaries[count++] = frame->back.value;
 	return count;
+}
+
+Datum
+bk_frame_final(FunctionCallInfo fcinfo, BkFrameResult result)
+{
+	void *summaries[2] = {NULL, NULL};
+
+	if (bk_frame_summaries(fcinfo, summaries) == 0)
+		PG_RETURN_NULL();
+	return result(summaries[0], summaries[1], ((Frame *) PG_GETARG_POINTER(0))->variant);
 }
