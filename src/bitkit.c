@@ -11,7 +11,7 @@
 #include "maintain/rollup/init.h"
 #include "roaring/init.h"
 #include "scan/init.h"
-#include "storage/cache.h"
+#include "storage/settings.h"
 
 BK_EXPORT(PG_MODULE_MAGIC);
 BK_EXPORT(extern void _PG_init(void));
@@ -35,7 +35,7 @@ _PG_init(void)
 	refuse_loaded_peer("pg_roaringbitmap", "roaringbitmap.output_format");
 	refuse_loaded_peer("postgresql-hll", "hll.force_groupagg");
 
-	bk_cache_init();
+	bk_storage_init();
 	bk_bitset_init();
 	bk_bloom_init();
 	bk_bsi_init();

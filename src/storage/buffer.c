@@ -5,6 +5,9 @@
 #include "prelude.h"
 
 #include <sys/mman.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "storage/buffer.h"
 
@@ -71,4 +74,14 @@ bk_buffer_give_back(BkBuffer buffer)
 		pfree(remove_spare(0).data);
 	spares[spare_count++] = buffer;
 	spare_bytes += buffer.capacity;
+}
+
+void
+bk_buffer_free_spares(void)
+{
+	while (spare_count > 0)
+		pfree(remove_spare(0).data);
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
 }

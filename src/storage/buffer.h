@@ -11,4 +11,7 @@ typedef struct BkBuffer
 extern BkBuffer bk_buffer_take(Size size);
 extern void bk_buffer_give_back(BkBuffer buffer);
 
+/* Frees the spare buffers, and has the C library hand its free memory back to the system. */
+extern void bk_buffer_free_spares(void);
+
 #endif

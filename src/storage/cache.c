@@ -1,28 +1,26 @@
 /*
- * The backend's memory of the values that it has fetched.
+ * Which fetched values a backend keeps, and for how long.
  *
- * Each entry is on one of four shelves, ordered from least to most recently used:
+ * Each entry is on one of five shelves, ordered from least to most recently used:
  *
- *   remembered  no data, only the record of its use, by which a second use is recognised
- *   fresh       loaded for what may be its only use, and released soon
- *   held        reused by this statement, and kept while it is, whatever bitkit.cache_size says
- *   admitted    kept between statements, within bitkit.cache_size
+ *   remembered  has no data, only the record of its use, by which a second use is recognised
+ *   fresh       was loaded for what may be its only use, and is evicted soon
+ *   held        is being reused by this statement, and is kept while that goes on
+ *   admitted    is kept between statements, within bitkit.cache_size
+ *   evicted     is kept only by a pin, and is unloaded when its last pin ends
  *
- * A value id names one value until vacuum or a rewrite frees it. Neither can happen within an
- * epoch (see current_epoch), so an entry is proved current once in each epoch that uses it.
+ * The fresh and the held together stay within bitkit.statement_cache_size.
  */
 #include "prelude.h"
 
 #include "access/detoast.h"
-#include "access/htup_details.h"
-#include "access/xact.h"
-#include "funcapi.h"
-#include "storage/proc.h"
-#include "utils/guc.h"
 #include "utils/hsearch.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "storage/cache.h"
-#include "common/keys.h"
+#include "storage/statement.h"
 
 #define MAX_REMEMBERED 16384
 
@@ -30,11 +28,14 @@
 #define MAX_FRESH_BYTES ((Size) 4 << 20)
 #define MAX_FRESH_VALUES 32
 
-/* What a statement may hold when bitkit.cache_size is less. */
-#define MAX_HELD_BYTES ((Size) 1 << 30)
+/* The values used last stay whatever their size, since the next row is likely to need them. */
+#define RECENT_USES 4
 
 /* A held value goes once it has been idle for this many times the longest gap between reuses. */
 #define HELD_PATIENCE 4
+
+/* After a statement that held this much, the memory goes back to the system. */
+#define WORTH_RETURNING ((Size) 64 << 20)
 
 typedef struct BkShelf
 {
@@ -43,23 +44,30 @@ typedef struct BkShelf
 	Size bytes;
 } BkShelf;
 
-static BkShelf remembered, fresh, held, admitted;
+/* It lives in the memory context that owns it. */
+typedef struct BkPin
+{
+	MemoryContextCallback at_end;
+	MemoryContext owner;
+	BkCacheEntry *entry;
+} BkPin;
+
+#define SHELF(name) static BkShelf name = {.entries = DLIST_STATIC_INIT((name).entries)}
+
+SHELF(remembered);
+SHELF(fresh);
+SHELF(held);
+SHELF(admitted);
+SHELF(evicted);
+
 static HTAB *entries;
-static MemoryContext cache_memory;
 static BkCacheEntry *latest; /* spares a run of probes of one value the hash lookup */
-static int cache_size_kb = 64 * 1024;
+static Size cache_limit, statement_limit;
 static int64 hits, misses;
 
 static uint64 use_clock;
-static uint64 epoch = 1;
 static uint64 statement_start; /* the clock at the statement's first use; 0 between statements */
 static uint64 longest_gap;
-
-static inline Size
-cache_limit(void)
-{
-	return (Size) cache_size_kb * 1024;
-}
 
 static BkCacheEntry *
 oldest(BkShelf *shelf)
@@ -95,166 +103,157 @@ static void
 recount_bytes(BkCacheEntry *entry)
 {
 	entry->shelf->bytes -= entry->bytes;
-	entry->bytes = entry->buffer.capacity;
-	if (entry->memory != NULL)
-		entry->bytes += MemoryContextMemAllocated(entry->memory, true);
+	entry->bytes = bk_entry_bytes(entry);
 	entry->shelf->bytes += entry->bytes;
 }
 
-/* Frees an entry's data and keeps the record of its use. */
+/* Frees an entry's data as soon as no pin needs it, and keeps the record of its use. */
 static void
-release(BkCacheEntry *entry)
+evict(BkCacheEntry *entry)
 {
-	if (entry->buffer.data != NULL)
-		bk_buffer_give_back(entry->buffer);
-	if (entry->memory != NULL)
-		MemoryContextDelete(entry->memory);
-	entry->buffer = (BkBuffer){0};
-	entry->memory = NULL;
-	entry->data = entry->decoded = entry->compressed = NULL;
-	entry->decoder = NULL;
-	entry->slice_cost = 0;
-	recount_bytes(entry);
-	move_to_shelf(entry, &remembered);
+	if (entry->pins == 0)
+	{
+		bk_entry_unload(entry);
+		recount_bytes(entry);
+	}
+	move_to_shelf(entry, entry->pins == 0 ? &remembered : &evicted);
 }
 
 static void
 shrink(BkShelf *shelf, Size limit)
 {
 	while (shelf->bytes > limit)
-		release(oldest(shelf));
+		evict(oldest(shelf));
 }
 
 static void
-end_statement(pg_attribute_unused() void *argument)
+forget_beyond(int64 count)
 {
-	shrink(&fresh, 0);
-	shrink(&held, 0);
-	shrink(&admitted, cache_limit());
-	statement_start = longest_gap = 0;
-	epoch++;
-}
-
-static void
-on_transaction_event(pg_attribute_unused() XactEvent event, void *argument)
-{
-	end_statement(argument);
-}
-
-static void
-on_subtransaction_event(SubXactEvent event, pg_attribute_unused() SubTransactionId own,
-						pg_attribute_unused() SubTransactionId parent,
-						pg_attribute_unused() void *argument)
-{
-	/* Its rows can now be vacuumed, and its locks are gone. */
-	if (event == SUBXACT_EVENT_ABORT_SUB)
-		epoch++;
-}
-
-static MemoryContextCallback message_callback; /* its function is set while it is registered */
-
-static void
-on_message_end(void *argument)
-{
-	message_callback.func = NULL;
-	end_statement(argument);
-}
-
-/* A statement ends with its transaction, or when the server is done with the client's message. */
-static void
-begin_statement(void)
-{
-	if (MessageContext != NULL && message_callback.func == NULL)
-	{
-		message_callback.func = on_message_end;
-		MemoryContextRegisterResetCallback(MessageContext, &message_callback);
-	}
-	statement_start = use_clock + 1;
-}
-
-/*
- * While this backend's xmin stands, vacuum keeps every value that it could see; and its own
- * TRUNCATE or rewrite starts a new command.
- */
-static inline uint64
-current_epoch(void)
-{
-	static CommandId command;
-	static TransactionId xmin;
-	CommandId current_command = GetCurrentCommandId(false);
-
-	if (unlikely(command != current_command || xmin != MyProc->xmin))
-	{
-		command = current_command;
-		xmin = MyProc->xmin;
-		epoch++;
-	}
-	return epoch;
-}
-
-static bool
-is_idle(BkShelf *shelf, uint64 ticks)
-{
-	return shelf->count > 0 &&
-		   use_clock - oldest(shelf)->last_use >= Max(ticks, BK_CACHE_PROTECTED);
-}
-
-/* Lets go of what the statement has stopped using. */
-static void
-release_idle(void)
-{
-	while ((fresh.bytes > MAX_FRESH_BYTES || fresh.count > MAX_FRESH_VALUES) && is_idle(&fresh, 0))
-		release(oldest(&fresh));
-	while (is_idle(&held, HELD_PATIENCE * longest_gap))
-		release(oldest(&held));
-	while (remembered.count > MAX_REMEMBERED && is_idle(&remembered, 0))
+	while (remembered.count > count)
 	{
 		BkCacheEntry *entry = oldest(&remembered);
 
-		take_off_shelf(entry);
-		hash_search(entries, &entry->key, HASH_REMOVE, NULL);
+		if (entry->pins > 0)
+			move_to_shelf(entry, &evicted);
+		else
+		{
+			take_off_shelf(entry);
+			hash_search(entries, &entry->key, HASH_REMOVE, NULL);
+			latest = NULL;
+		}
 	}
 }
 
+static void
+unpin(void *argument)
+{
+	BkPin *pin = argument;
+	BkCacheEntry *entry = pin->entry;
+
+	Assert(entry->pins > 0);
+	if (entry->newest_pin == pin)
+		entry->newest_pin = NULL;
+	if (--entry->pins > 0)
+		return;
+	if (entry->shelf == &evicted)
+		evict(entry);
+	else if (entry->last_use < statement_start || statement_start == 0)
+	{
+		/* The pin outlived its statement. The next use must prove and pin the shared copy anew. */
+		bk_shared_unpin(&entry->shared);
+		entry->epoch = 0;
+	}
+}
+
+static inline BkCacheEntry *
+pin(BkCacheEntry *entry)
+{
+	if (entry->newest_pin == NULL || entry->newest_pin->owner != CurrentMemoryContext)
+	{
+		BkPin *pin = palloc(sizeof(BkPin));
+
+		*pin = (BkPin){{.func = unpin, .arg = pin}, CurrentMemoryContext, entry};
+		MemoryContextRegisterResetCallback(pin->owner, &pin->at_end);
+		entry->newest_pin = pin;
+		entry->pins++;
+	}
+	return entry;
+}
+
+static bool
+is_pinned_here(BkSharedRef *ref)
+{
+	return ((BkCacheEntry *) ((char *) ref - offsetof(BkCacheEntry, shared)))->pins > 0;
+}
+
+/* An idle backend pins nothing in the shared cache, which can then evict what it likes. */
+void
+bk_cache_end_statement(void)
+{
+	bool held_much = held.bytes > WORTH_RETURNING;
+
+	shrink(&fresh, 0);
+	shrink(&held, 0);
+	if (held_much)
+		bk_buffer_free_spares();
+	bk_shared_unpin_unless(is_pinned_here);
+	statement_start = longest_gap = 0;
+}
+
+static bool
+oldest_is_idle(BkShelf *shelf, uint64 ticks)
+{
+	return shelf->count > 0 && use_clock - oldest(shelf)->last_use >= Max(ticks, RECENT_USES);
+}
+
+/* Lets go of what the statement has stopped using, and of what exceeds its limit. */
+static void
+trim(void)
+{
+	while ((fresh.bytes > MAX_FRESH_BYTES || fresh.count > MAX_FRESH_VALUES) &&
+		   oldest_is_idle(&fresh, 0))
+		evict(oldest(&fresh));
+	while (oldest_is_idle(&held, HELD_PATIENCE * longest_gap))
+		evict(oldest(&held));
+	shrink(&held, statement_limit);
+	shrink(&fresh, statement_limit - held.bytes);
+	forget_beyond(MAX_REMEMBERED);
+}
+
 /*
- * Makes room among the admitted, at the cost only of values that have been idle since before this
- * one's use in an earlier statement. So one scan evicts nothing, and a working set larger than the
- * cache keeps part of itself there instead of chasing its tail.
+ * Makes room among the admitted. It evicts only values that nobody has used since the statement
+ * that last used this one. So one scan evicts nothing, and a working set that is larger than the
+ * cache keeps part of itself there instead of evicting each value just before its next use.
  */
 static bool
 make_room(const BkCacheEntry *entry)
 {
-	if (entry->bytes > cache_limit())
+	if (entry->bytes > cache_limit)
 		return false;
-	while (admitted.bytes + entry->bytes > cache_limit())
+	while (admitted.bytes + entry->bytes > cache_limit)
 	{
 		if (oldest(&admitted)->last_use >= entry->earlier_use)
 			return false;
-		release(oldest(&admitted));
+		evict(oldest(&admitted));
 	}
 	return true;
 }
 
 /* Puts a loaded entry where its record of use says that it belongs. */
 static void
-promote(BkCacheEntry *entry)
+shelve(BkCacheEntry *entry)
 {
-	if (entry->reuse_gap == 0 && entry->earlier_use == 0)
+	if (entry->shelf == &remembered || entry->shelf == &evicted)
+		move_to_shelf(entry, &fresh);
+	if (entry->shelf == &admitted || (entry->reuse_gap == 0 && entry->earlier_use == 0))
 		return;
-	if (make_room(entry))
+
+	/* A value that cannot be proved current is of no use to a later statement. */
+	if ((entry->identity.is_known || entry->compressed != NULL) && make_room(entry))
 		move_to_shelf(entry, &admitted);
-	else if (entry->shelf == &fresh && entry->reuse_gap > BK_CACHE_PROTECTED &&
-			 held.bytes + entry->bytes <= Max(MAX_HELD_BYTES, cache_limit()))
+	else if (entry->shelf == &fresh && entry->reuse_gap > RECENT_USES &&
+			 held.bytes + entry->bytes <= statement_limit)
 		move_to_shelf(entry, &held);
-}
-
-static bool
-is_current(BkCacheEntry *entry, const struct varlena *stored, Size size)
-{
-	BkToastIdentity identity;
-
-	return entry->size == size && bk_toast_identify(stored, &identity) &&
-		   bk_toast_same_identity(&identity, &entry->identity);
 }
 
 static BkCacheEntry *
@@ -266,9 +265,7 @@ find_entry(const BkCacheKey *key)
 	{
 		HASHCTL shape = {.keysize = sizeof(BkCacheKey), .entrysize = sizeof(BkCacheEntry)};
 
-		cache_memory =
-			AllocSetContextCreate(TopMemoryContext, "bitkit cache", ALLOCSET_SMALL_SIZES);
-		entries = hash_create("bitkit cache entries", 256, &shape, HASH_ELEM | HASH_BLOBS);
+		entries = hash_create("bitkit cache entries", 64, &shape, HASH_ELEM | HASH_BLOBS);
 	}
 
 	BkCacheEntry *entry = hash_search(entries, key, HASH_ENTER, &found);
@@ -284,8 +281,6 @@ find_entry(const BkCacheKey *key)
 static void
 record_use(BkCacheEntry *entry)
 {
-	if (statement_start == 0)
-		begin_statement();
 	use_clock++;
 	if (entry->last_use >= statement_start)
 	{
@@ -296,44 +291,58 @@ record_use(BkCacheEntry *entry)
 	{
 		entry->reuse_gap = 0;
 		entry->earlier_use = entry->last_use;
-		/* Slices add up across statements only towards a load that could be kept. */
-		if (entry->size > cache_limit())
-			entry->slice_cost = 0;
 	}
+
+	/* Slices add up towards a load only for as long as the loaded value could be kept. */
+	if (entry->size > Max(cache_limit, entry->reuse_gap > 0 ? statement_limit : 0))
+		entry->slice_cost = 0;
 	entry->last_use = use_clock;
 	move_to_shelf(entry, entry->shelf);
-	latest = entry;
+}
+
+/* Whether the entry's data is the payload of `stored`. */
+static bool
+is_current(BkCacheEntry *entry, const struct varlena *stored, Size size)
+{
+	if (entry->compressed != NULL)
+		return VARSIZE(entry->compressed) == VARSIZE(stored) &&
+			   memcmp(entry->compressed, stored, VARSIZE(stored)) == 0;
+	return entry->epoch == bk_current_epoch() ||
+		   (entry->size == size && bk_entry_prove(entry, stored));
 }
 
 static pg_noinline BkCacheEntry *
 use_entry(const BkCacheKey *key, struct varlena *stored)
 {
+	if (statement_start == 0)
+	{
+		bk_watch_statement();
+		statement_start = use_clock + 1;
+	}
+
 	BkCacheEntry *entry = find_entry(key);
 	Size size = toast_raw_datum_size(PointerGetDatum(stored)) - VARHDRSZ;
 
-	if (entry->compressed != NULL)
+	latest = NULL;
+	if (entry->data != NULL ? !is_current(entry, stored, size) : entry->size != size)
 	{
-		if (VARSIZE(entry->compressed) != VARSIZE(stored) ||
-			memcmp(entry->compressed, stored, VARSIZE(stored)) != 0)
+		/* Another reader still has the earlier value of this key open. */
+		if (entry->pins > 0)
 			return NULL;
-	}
-	else if (entry->data != NULL && entry->epoch != current_epoch())
-	{
-		if (is_current(entry, stored, size))
-			entry->epoch = epoch;
-		else
-			release(entry);
+		evict(entry);
 	}
 	entry->size = size;
-	record_use(entry);
+	record_use(pin(entry));
+	if (entry->data == NULL && bk_entry_borrow(entry, stored))
+		recount_bytes(entry);
 	if (entry->data != NULL)
 	{
 		hits++;
-		if (entry->shelf != &admitted)
-			promote(entry);
+		entry->epoch = bk_current_epoch();
+		shelve(entry);
 	}
-	release_idle();
-	return entry;
+	trim();
+	return latest = entry;
 }
 
 BkCacheEntry *
@@ -347,97 +356,40 @@ bk_cache_use(struct varlena *stored)
 	VARATT_EXTERNAL_GET_POINTER(pointer, stored);
 	if (latest != NULL && latest->key.value == pointer.va_valueid &&
 		latest->key.table == pointer.va_toastrelid && latest->data != NULL &&
-		latest->reuse_gap > 0 && latest->epoch == current_epoch())
+		latest->reuse_gap > 0 && latest->epoch == bk_current_epoch())
 	{
 		hits++;
-		return latest;
+		return pin(latest);
 	}
 	return use_entry(&(BkCacheKey){pointer.va_toastrelid, pointer.va_valueid}, stored);
-}
-
-static void
-load_uncompressed(BkCacheEntry *entry, struct varlena *stored)
-{
-	const BkBuffer buffer = bk_buffer_take(entry->size);
-
-	PG_TRY();
-	{
-		bk_toast_read(stored, buffer.data, entry->size, &entry->identity);
-	}
-	PG_CATCH();
-	{
-		bk_buffer_give_back(buffer);
-		PG_RE_THROW();
-	}
-	PG_END_TRY();
-	entry->buffer = buffer;
-	entry->data = buffer.data;
-}
-
-/* Memory joins an entry only once it is filled, so that an error frees it. */
-static MemoryContext
-enter_new_memory(void)
-{
-	return MemoryContextSwitchTo(
-		AllocSetContextCreate(CurrentMemoryContext, "bitkit cached value", ALLOCSET_SMALL_SIZES));
-}
-
-static void
-keep_new_memory(BkCacheEntry *entry, MemoryContext caller)
-{
-	MemoryContext memory = MemoryContextSwitchTo(caller);
-
-	MemoryContextSetParent(memory, entry->memory != NULL ? entry->memory : cache_memory);
-	if (entry->memory == NULL)
-		entry->memory = memory;
-}
-
-static void
-load_compressed(BkCacheEntry *entry, struct varlena *stored)
-{
-	if (entry->key.table != InvalidOid)
-		bk_toast_identify(stored, &entry->identity);
-
-	MemoryContext caller = enter_new_memory();
-	const char *data = VARDATA(detoast_attr(stored));
-
-	if (entry->key.table == InvalidOid)
-		entry->compressed = memcpy(palloc(VARSIZE(stored)), stored, VARSIZE(stored));
-	keep_new_memory(entry, caller);
-	entry->data = data;
 }
 
 void
 bk_cache_load(BkCacheEntry *entry, struct varlena *stored)
 {
-	if (bk_toast_can_slice(stored))
-		load_uncompressed(entry, stored);
-	else
-		load_compressed(entry, stored);
+	Assert(entry->pins > 0);
+	bk_entry_fetch(entry, stored);
 	misses++;
-	entry->epoch = current_epoch();
+	entry->epoch = bk_current_epoch();
 	recount_bytes(entry);
-	move_to_shelf(entry, &fresh);
-	promote(entry);
+	shelve(entry);
+	trim();
 }
 
 void
 bk_cache_decode(BkCacheEntry *entry, BkDecoder decode)
 {
-	MemoryContext caller = enter_new_memory();
-
-	entry->decoded = decode(entry->data, entry->size);
-	entry->decoder = decode;
-	keep_new_memory(entry, caller);
+	Assert(entry->pins > 0);
+	bk_entry_decode(entry, decode);
 	recount_bytes(entry);
 
 	/* It was admitted at a smaller size. */
-	if (entry->shelf == &admitted && admitted.bytes > cache_limit())
+	if (entry->shelf == &admitted && admitted.bytes > cache_limit)
 	{
 		move_to_shelf(entry, &fresh);
-		if (make_room(entry))
-			move_to_shelf(entry, &admitted);
+		shelve(entry);
 	}
+	trim();
 }
 
 void
@@ -446,35 +398,37 @@ bk_cache_count_miss(void)
 	misses++;
 }
 
-BK_FUNCTION(bk_cache_stats)
+void
+bk_cache_set_limits(Size between_statements, Size within_statement)
 {
-	TupleDesc columns;
-	Datum values[] = {Int64GetDatum(admitted.count), Int64GetDatum((int64) admitted.bytes),
-					  Int64GetDatum(hits), Int64GetDatum(misses)};
-	bool nulls[lengthof(values)] = {false};
+	bool is_lower = between_statements < cache_limit;
 
-	get_call_result_type(fcinfo, NULL, &columns);
-	return HeapTupleGetDatum(heap_form_tuple(columns, values, nulls));
-}
-
-static void
-assign_cache_size(int kilobytes, pg_attribute_unused() void *extra)
-{
-	shrink(&admitted, (Size) kilobytes * 1024);
+	cache_limit = between_statements;
+	statement_limit = within_statement;
+	shrink(&admitted, cache_limit);
+	if (is_lower && entries != NULL)
+		bk_buffer_free_spares();
 }
 
 void
-bk_cache_init(void)
+bk_cache_discard(void)
 {
-	dlist_init(&remembered.entries);
-	dlist_init(&fresh.entries);
-	dlist_init(&held.entries);
-	dlist_init(&admitted.entries);
-	DefineCustomIntVariable(
-		"bitkit.cache_size",
-		"Memory that each backend uses to keep stored values between statements.",
-		"0 keeps nothing. The cache changes speed, never an answer.", &cache_size_kb, cache_size_kb,
-		0, MAX_KILOBYTES, PGC_USERSET, GUC_UNIT_KB, NULL, assign_cache_size, NULL);
-	RegisterXactCallback(on_transaction_event, NULL);
-	RegisterSubXactCallback(on_subtransaction_event, NULL);
+	if (entries == NULL)
+		return;
+	shrink(&fresh, 0);
+	shrink(&held, 0);
+	shrink(&admitted, 0);
+	forget_beyond(0);
+	if (evicted.count == 0)
+	{
+		hash_destroy(entries);
+		entries = NULL;
+	}
+	bk_buffer_free_spares();
+}
+
+BkCacheStats
+bk_cache_stats_now(void)
+{
+	return (BkCacheStats){admitted.count, (int64) admitted.bytes, hits, misses};
 }

@@ -1,55 +1,37 @@
-/* The backend's memory of the values that it has fetched. Types use it through reader.h. */
+/* Which fetched values a backend keeps, and for how long. Types use it through reader.h. */
 #ifndef BITKIT_STORAGE_CACHE_H
 #define BITKIT_STORAGE_CACHE_H
 
-#include "lib/ilist.h"
+#include "storage/entry.h"
 
-#include "storage/buffer.h"
-#include "storage/toast.h"
-
-/* The values opened last are never released, so a call may work on this many at once. */
-#define BK_CACHE_PROTECTED 4
-
-typedef const void *(*BkDecoder)(const char *data, Size size);
-
-typedef struct BkCacheKey
+typedef struct BkCacheStats
 {
-	uint64 table; /* the TOAST table; 0 for a value that is compressed in line */
-	uint64 value; /* the value id, or a hash of the compressed bytes */
-} BkCacheKey;
-
-typedef struct BkCacheEntry
-{
-	BkCacheKey key;
-	Size size;
-	const char *data; /* NULL unless loaded */
-	BkDecoder decoder;
-	const void *decoded;
-	Size slice_cost; /* what slices have cost so far, in bytes fetched in bulk */
-
-	/* The rest is private to cache.c. */
-	struct BkShelf *shelf;
-	dlist_node link;
-	BkBuffer buffer;      /* holds `data` of an uncompressed value */
-	MemoryContext memory; /* holds everything else */
-	Size bytes;
-	uint64 last_use;    /* by the clock that ticks at each use */
-	uint64 earlier_use; /* the last use in an earlier statement, or 0 */
-	uint64 reuse_gap;   /* ticks between the last two uses in this statement, or 0 */
-	uint64 epoch;       /* in which `data` was last known to be current */
-	BkToastIdentity identity;
-	struct varlena *compressed; /* proves the entry of a value compressed in line */
-} BkCacheEntry;
+	int64 entries;
+	int64 bytes;
+	int64 hits;
+	int64 misses;
+} BkCacheStats;
 
 /*
- * Records a use of a value that is on disk or compressed. If the entry has data, it is current.
- * NULL means that the value has to be read without the cache.
+ * Records a use of a value that is on disk or compressed, and pins its entry until the current
+ * memory context ends. If the entry has data, the data is current. NULL means that the value has
+ * to be read without the cache.
  */
 extern BkCacheEntry *bk_cache_use(struct varlena *stored);
 
 extern void bk_cache_load(BkCacheEntry *entry, struct varlena *stored);
 extern void bk_cache_decode(BkCacheEntry *entry, BkDecoder decode);
 extern void bk_cache_count_miss(void);
-extern void bk_cache_init(void);
+
+/* Sets how many bytes are kept between statements, and how many more within one. */
+extern void bk_cache_set_limits(Size between_statements, Size within_statement);
+
+/* Forgets every value that is not pinned, and gives the memory back to the system. */
+extern void bk_cache_discard(void);
+
+/* Called by statement.c. */
+extern void bk_cache_end_statement(void);
+
+extern BkCacheStats bk_cache_stats_now(void);
 
 #endif

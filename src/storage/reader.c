@@ -3,8 +3,8 @@
 
 #include "access/detoast.h"
 
+#include "storage/cache.h"
 #include "storage/reader.h"
-#include "storage/toast.h"
 
 /* Finding a slice costs about as much as fetching this many bytes in bulk. */
 #define SLICE_OVERHEAD ((Size) 32 * 1024)

@@ -1,13 +1,17 @@
 /*
  * The read path that every type shares: the payload of a varlena, wherever it lives.
  *
- * What a reader returns is read-only and has no alignment. It stays valid until the SQL function
- * returns or has opened BK_CACHE_PROTECTED more values, so copy whatever must last longer.
+ * What a reader returns is read-only and has no alignment. Opening a value pins it, and the pin's
+ * owner is the current memory context: the value stays in memory until that context is reset or
+ * deleted, as if it had been detoasted there. So a function may open any number of values, but a
+ * loop over values needs a context for each round, and must not open them in an aggregate's
+ * long-lived context. Comparison and hash functions use BK_IN_SCRATCH().
  */
 #ifndef BITKIT_STORAGE_READER_H
 #define BITKIT_STORAGE_READER_H
 
-#include "storage/cache.h"
+#include "storage/entry.h"
+#include "storage/scratch.h"
 
 typedef struct BkReader
 {

@@ -7,6 +7,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/toast_internals.h"
+#include "catalog/pg_am.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
 
@@ -32,7 +33,8 @@ typedef struct RowScan
 	SysScanDesc scan;
 } RowScan;
 
-static void
+/* False if the TOAST table is not a heap: another access method may lay values out in any way. */
+static bool
 begin_rows(RowScan *rows, const struct varlena *stored)
 {
 	struct varatt_external pointer;
@@ -42,12 +44,18 @@ begin_rows(RowScan *rows, const struct varlena *stored)
 	rows->value = pointer.va_valueid;
 	ScanKeyInit(&key, CHUNK_ID, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(rows->value));
 	rows->table = table_open(pointer.va_toastrelid, AccessShareLock);
+	if (rows->table->rd_rel->relam != HEAP_TABLE_AM_OID)
+	{
+		table_close(rows->table, AccessShareLock);
+		return false;
+	}
 
 	int valid =
 		toast_open_indexes(rows->table, AccessShareLock, &rows->indexes, &rows->index_count);
 
 	rows->scan = systable_beginscan_ordered(rows->table, rows->indexes[valid],
 											bk_toast_snapshot(&rows->snapshot), 1, &key);
+	return true;
 }
 
 static HeapTuple
@@ -67,30 +75,35 @@ end_rows(RowScan *rows)
 static BkToastIdentity
 identity_of(RowScan *rows, HeapTuple first)
 {
-	return (BkToastIdentity){rows->table->rd_rel->relfilenode,
-							 HeapTupleHeaderGetRawXmin(first->t_data), first->t_self};
+	return (BkToastIdentity){.is_known = true,
+							 .is_shareable = !RelationUsesLocalBuffers(rows->table),
+							 .relfilenode = rows->table->rd_rel->relfilenode,
+							 .xmin = HeapTupleHeaderGetRawXmin(first->t_data),
+							 .first_row = first->t_self};
 }
 
-bool
-bk_toast_identify(const struct varlena *stored, BkToastIdentity *identity)
+BkToastIdentity
+bk_toast_identify(const struct varlena *stored)
 {
+	BkToastIdentity identity = {0};
 	RowScan rows;
 
-	begin_rows(&rows, stored);
+	if (!begin_rows(&rows, stored))
+		return identity;
 
 	HeapTuple first = next_row(&rows);
 
 	if (first != NULL)
-		*identity = identity_of(&rows, first);
+		identity = identity_of(&rows, first);
 	end_rows(&rows);
-	return first != NULL;
+	return identity;
 }
 
 bool
-bk_toast_same_identity(BkToastIdentity *a, BkToastIdentity *b)
+bk_toast_same_identity(const BkToastIdentity *a, const BkToastIdentity *b)
 {
-	return a->relfilenode == b->relfilenode && a->xmin == b->xmin &&
-		   ItemPointerEquals(&a->first_chunk, &b->first_chunk);
+	return a->is_known && b->is_known && a->relfilenode == b->relfilenode && a->xmin == b->xmin &&
+		   memcmp(&a->first_row, &b->first_row, sizeof(ItemPointerData)) == 0;
 }
 
 bool
@@ -147,11 +160,19 @@ prefetch_next_page(HeapTuple row)
 
 /* Unlike detoast_attr(), this fills the caller's buffer, prefetches, and identifies for free. */
 void
-bk_toast_read(const struct varlena *stored, char *out, Size size, BkToastIdentity *identity)
+bk_toast_read(struct varlena *stored, char *out, Size size, BkToastIdentity *identity)
 {
 	RowScan rows;
 
-	begin_rows(&rows, stored);
+	if (!begin_rows(&rows, stored))
+	{
+		struct varlena *fetched = detoast_attr(stored);
+
+		memcpy(out, VARDATA(fetched), size);
+		pfree(fetched);
+		*identity = (BkToastIdentity){0};
+		return;
+	}
 	for (Size done = 0; done < size; done += TOAST_MAX_CHUNK_SIZE)
 	{
 		Size length = Min(TOAST_MAX_CHUNK_SIZE, size - done);
