@@ -3,13 +3,19 @@
 
 #include "mb/pg_wchar.h"
 #include "utils/array.h"
+#include "utils/inet.h"
+#include "utils/numeric.h"
 
 #include "common/keys.h"
+#include "common/row_key.h"
+#include "common/vector.h"
 
 const char *
 bk_key_type_name(BkKeyType type)
 {
-	static const char *const names[] = {"none", "integer", "text", "uuid", "bytea"};
+	static const char *const names[] = {"none",    "integer", "text",      "uuid",
+										"bytea",   "date",    "timestamp", "timestamptz",
+										"numeric", "inet",    "row"};
 
 	return names[type];
 }
@@ -31,20 +37,94 @@ bk_text_as_utf8(Datum key, Size *length)
 	return utf8;
 }
 
-uint64
-bk_hash_varlena_key(BkKeyType type, Datum key)
+static uint64
+hash_text(Datum key)
 {
-	if (type == BK_KEY_TEXT)
-	{
-		Size length;
-		const char *utf8 = bk_text_as_utf8(key, &length);
+	Size length;
+	const char *utf8 = bk_text_as_utf8(key, &length);
 
-		return XXH3_64bits(utf8, length);
-	}
+	return XXH3_64bits(utf8, length);
+}
 
+static uint64
+hash_bytea(Datum key)
+{
 	const bytea *value = DatumGetByteaPP(key);
 
 	return XXH3_64bits(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value));
+}
+
+/* The decimal text without trailing zeros after the point, so that 1.5 and 1.50 are one key. */
+static uint64
+hash_decimal(Datum key)
+{
+	char *digits = numeric_normalize(DatumGetNumeric(key));
+	uint64 hash = XXH3_64bits(digits, strlen(digits));
+
+	pfree(digits);
+	return hash;
+}
+
+/* The address and then the length of its netmask, which are what = compares. */
+static uint64
+hash_inet(Datum key)
+{
+	inet *address = DatumGetInetPP(key);
+	Size length = ip_addrsize(address);
+	uint8 bytes[sizeof(ip_addr(address)) + 1];
+
+	memcpy(bytes, ip_addr(address), length);
+	bytes[length] = ip_bits(address);
+	return XXH3_64bits(bytes, length + 1);
+}
+
+uint64
+bk_hash_varlena_key(BkKeyType type, Datum key)
+{
+	switch (type)
+	{
+		case BK_KEY_TEXT:
+			return hash_text(key);
+		case BK_KEY_NUMERIC:
+			return hash_decimal(key);
+		case BK_KEY_INET:
+			return hash_inet(key);
+		case BK_KEY_ROW:
+			return bk_hash_row(key);
+		default:
+			Assert(type == BK_KEY_BYTEA);
+			return hash_bytea(key);
+	}
+}
+
+static pg_attribute_always_inline void
+hash_integers(const Datum *restrict keys, Size count, uint64 *restrict hashes)
+{
+	BK_VECTOR_LOOP(i, count, hashes[i] = bk_hash_integer((int64) keys[i]));
+}
+
+static BK_AVX512 __attribute__((flatten)) void
+hash_integers_avx512(const Datum *restrict keys, Size count, uint64 *restrict hashes)
+{
+	hash_integers(keys, count, hashes);
+}
+
+void
+bk_hash_keys(BkKeyType type, const Datum *keys, Size count, uint64 *hashes)
+{
+	bool is_int64 =
+		type == BK_KEY_INTEGER || type == BK_KEY_TIMESTAMP || type == BK_KEY_TIMESTAMPTZ;
+
+	if (is_int64 && bk_has_avx512())
+		hash_integers_avx512(keys, count, hashes);
+	else if (is_int64)
+		hash_integers(keys, count, hashes);
+	else
+		for (Size i = 0; i < count; i++)
+		{
+			CHECK_FOR_INTERRUPTS();
+			hashes[i] = bk_key_hash(type, keys[i]);
+		}
 }
 
 uint64 *

@@ -3,7 +3,7 @@
 
 #include "utils/lsyscache.h"
 
-#include "hll/murmur.h"
+#include "common/murmur.h"
 
 static pg_noinline void
 warn_of_seed(int32 seed)
@@ -17,7 +17,7 @@ static pg_attribute_always_inline Datum
 hashval(FunctionCallInfo fcinfo, const void *data, Size length)
 {
 	int32 seed = PG_GETARG_INT32(1);
-	uint64 hash = bk_murmur3(data, length, seed);
+	uint64 hash = bk_murmur3_128(data, length, seed).first;
 
 	if (unlikely(seed < 0))
 		warn_of_seed(seed);

@@ -1,6 +1,6 @@
-/* Austin Appleby's hash functions, as postgresql-hll and Redis use them. */
-#ifndef BITKIT_HLL_MURMUR_H
-#define BITKIT_HLL_MURMUR_H
+/* Austin Appleby's hash functions, as postgresql-hll, Redis and Guava use them. */
+#ifndef BITKIT_COMMON_MURMUR_H
+#define BITKIT_COMMON_MURMUR_H
 
 static inline uint64
 bk_rotate_left(uint64 word, int bits)
@@ -14,6 +14,8 @@ bk_load_short(const char *data, Size length)
 {
 	const uint8 *bytes = (const uint8 *) data;
 
+	if (length == 8)
+		return bk_load64(data);
 	if (length >= 4)
 		return bk_load32(data) | (uint64) bk_load32(data + length - 4) << 8 * (length - 4);
 	if (length == 0)
@@ -30,9 +32,14 @@ bk_murmur3_scramble(uint64 word)
 	return word ^ word >> 33;
 }
 
-/* The first word of MurmurHash3_x64_128. A constant length leaves no branch. */
-static pg_attribute_always_inline uint64
-bk_murmur3(const char *data, Size length, uint32 seed)
+typedef struct BkMurmur128
+{
+	uint64 first, second;
+} BkMurmur128;
+
+/* MurmurHash3_x64_128. A constant length leaves no branch. */
+static pg_attribute_always_inline BkMurmur128
+bk_murmur3_128(const char *data, Size length, uint32 seed)
 {
 	const uint64 c1 = 0x87c37b91114253d5, c2 = 0x4cf5ad432745937f;
 	uint64 a = seed, b = seed;
@@ -52,7 +59,9 @@ bk_murmur3(const char *data, Size length, uint32 seed)
 	b ^= length;
 	a += b;
 	b += a;
-	return bk_murmur3_scramble(a) + bk_murmur3_scramble(b);
+	b = bk_murmur3_scramble(b);
+	a = bk_murmur3_scramble(a) + b;
+	return (BkMurmur128){a, a + b};
 }
 
 static inline uint64
