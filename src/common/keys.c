@@ -1,6 +1,8 @@
 /* The keys of Bloom filters and native sketches, and how they are hashed. */
 #include "prelude.h"
 
+#include <sys/socket.h>
+
 #include "mb/pg_wchar.h"
 #include "utils/array.h"
 #include "utils/inet.h"
