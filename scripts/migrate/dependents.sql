@@ -2,7 +2,17 @@
 
 CREATE TEMP TABLE peer AS
 SELECT tableoid AS catalog, oid, extname, extnamespace::regnamespace AS schema
-FROM pg_extension WHERE extname IN ('roaringbitmap', 'hll');
+FROM pg_extension e
+WHERE extname IN ('roaringbitmap', 'hll')
+  -- A stand-in has the name, and no objects.
+  AND EXISTS (SELECT FROM pg_depend WHERE (refclassid, refobjid, deptype) = (e.tableoid, e.oid, 'e'));
+
+-- The extensions that require a peer. They stay, and come to require its stand-in.
+CREATE TEMP TABLE requirement AS
+SELECT e.extname AS dependent, peer.extname AS required
+FROM peer
+JOIN pg_depend d ON (d.refclassid, d.refobjid) = (peer.catalog, peer.oid)
+JOIN pg_extension e ON (e.tableoid, e.oid) = (d.classid, d.objid);
 
 -- A table's column is an object of its own. A view's column is not: the view goes as a whole.
 CREATE TEMP TABLE dependency AS
@@ -14,10 +24,10 @@ SELECT ARRAY[classid, objid, CASE WHEN (classid, objid) IN (TABLE tables) THEN o
            OR (deptype = 'a' AND classid = 'pg_constraint'::regclass AND refclassid = 'pg_type'::regclass) AS is_part,
        deptype = 'e' AS is_member
 FROM pg_depend
-WHERE classid <> 0;
+WHERE classid NOT IN (0, 'pg_extension'::regclass);
 ANALYZE dependency;
 
--- Each part with the object that it is dropped and made with.
+-- Each part, with the outermost object that holds it. A part is dropped and made again with that object.
 CREATE TEMP TABLE part AS
 WITH RECURSIVE within (object, whole) AS (
     SELECT object, needs FROM dependency WHERE is_part
@@ -25,6 +35,7 @@ WITH RECURSIVE within (object, whole) AS (
     SELECT within.object, d.needs FROM within JOIN dependency d ON d.object = whole AND d.is_part)
 SELECT * FROM within WHERE whole NOT IN (SELECT object FROM dependency WHERE is_part);
 
+-- The dependencies between whole objects: the target needs the source.
 CREATE TEMP TABLE step AS
 SELECT DISTINCT coalesce(needed.whole, needs) AS source, coalesce(needing.whole, object) AS target
 FROM dependency
@@ -32,7 +43,8 @@ LEFT JOIN part needing USING (object)
 LEFT JOIN (SELECT object AS needs, whole FROM part) AS needed USING (needs);
 ANALYZE part, step;
 
--- An object is deeper than all that it needs, so the deepest is dropped first. The bound ends a circle.
+-- An object's depth is its longest chain of dependencies on a peer, so the deepest can be dropped first.
+-- The limit of 100 stops the search where objects depend on each other.
 CREATE TEMP TABLE affected AS
 WITH RECURSIVE
     own (object) AS (
@@ -48,3 +60,10 @@ WITH RECURSIVE
 SELECT object[1] AS catalog, object[2] AS id, object[3]::int AS column_number, depth, named.type, named.identity
 FROM outside, pg_identify_object(object[1], object[2], object[3]::int) AS named
 WHERE named.schema IS DISTINCT FROM 'pg_toast';
+
+-- Those of the affected objects that belong to another extension.
+CREATE TEMP VIEW extension_member AS
+SELECT catalog, id, column_number, e.extname
+FROM affected
+JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (catalog, id, 'e')
+JOIN pg_extension e ON e.oid = d.refobjid;

@@ -30,6 +30,13 @@ PEERS = {
     },
 }
 
+# Debian packages postgresql-hll for its own PostgreSQL, and pg_roaringbitmap is built by hand.
+needs_hll = pytest.mark.postgres(since=15, before=16)
+each_peer = pytest.mark.parametrize(
+    "peer", [pytest.param("hll", marks=needs_hll), pytest.param("roaringbitmap", marks=pytest.mark.peer)]
+)
+pytestmark = pytest.mark.usefixtures("server")
+
 
 def shell(commands, folder):
     path = subprocess.check_output(["pg_config", "--sharedir"], text=True).strip() + "/bitkit:" + os.environ["PATH"]
@@ -100,11 +107,14 @@ def answers(dbname):
 
 def extensions_of(dbname):
     with connect(dbname) as db:
-        return db.rows("SELECT extname, extnamespace::regnamespace::text FROM pg_extension WHERE extname <> 'plpgsql'")
+        return db.rows(
+            "SELECT extname, extnamespace::regnamespace::text FROM pg_extension WHERE oid > 16383 ORDER BY 1"
+        )
 
 
 @pytest.mark.parametrize("schema", ["public", '"Set Tools"'])
-@pytest.mark.parametrize("peer", PEERS)
+@each_peer
+@pytest.mark.slow
 def test_in_place_keeps_every_value_and_definition(peer, schema, tmp_path):
     with shop_with(peer, schema=schema):
         fill_shop(peer, schema)
@@ -115,8 +125,10 @@ def test_in_place_keeps_every_value_and_definition(peer, schema, tmp_path):
         assert (contents("shop"), answers("shop")) == before
 
 
-@pytest.mark.parametrize("peer", PEERS)
-def test_dump_and_restore_keeps_every_value_and_definition(peer, tmp_path):
+@each_peer
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["By dump and restore", "By dump and restore, without the stand-ins"])
+def test_dump_and_restore_keeps_every_value_and_definition(peer, way, server, tmp_path):
     with shop_with(peer):
         fill_shop(peer)
         words = PEERS[peer]
@@ -128,9 +140,13 @@ def test_dump_and_restore_keeps_every_value_and_definition(peer, tmp_path):
                 INSERT INTO nested SELECT ('a', ARRAY[users::wrapped])::labelled, users FROM daily"""
         )
         definitions, report = contents("shop"), answers("shop")
-        succeed(documented("Before either move") + documented("By dump and restore"), tmp_path)
+        expected = [("bitkit", "public")]
+        if "without" not in way:
+            server.install_stand_ins()
+            expected.append((peer, "public"))
+        succeed(documented("Before either move") + documented(way), tmp_path)
         assert "public.nested.pair 5 " in (tmp_path / "before.txt").read_text()
-        assert extensions_of("shop_new") == [("bitkit", "public")]
+        assert extensions_of("shop_new") == expected
         assert contents("shop_new") == definitions
         assert answers("shop_new") == report
 
@@ -139,6 +155,84 @@ def test_dump_and_restore_keeps_every_value_and_definition(peer, tmp_path):
         assert "table column public.nested.n\ntable column public.nested.pair\n" in refusal.stderr
 
 
+def add_dependent(peer):
+    run_on_shop(
+        f"""CREATE EXTENSION on_{peer};
+            SELECT on_{peer}.record_visit(id) FROM unnest('{{1,2,2,9}}'::int[]) AS id;
+            CREATE VIEW doubled AS SELECT 2 * size AS size FROM on_{peer}.total;
+            CREATE TABLE notes (site int REFERENCES on_{peer}.visits);
+            CREATE INDEX by_size ON on_{peer}.visits (on_{peer}.size_of(users));
+            GRANT SELECT ON on_{peer}.total TO pg_read_all_stats"""
+    )
+
+
+def extension_as_installed(dbname, name):
+    """What the extension owns and requires, and what pg_dump would leave out of its tables and views."""
+    with connect(dbname) as db:
+        return db.rows(
+            """SELECT pg_describe_object(classid, objid, 0), pg_describe_object(refclassid, refobjid, 0)
+               FROM pg_depend, pg_extension e WHERE extname = %(name)s AND e.oid IN (objid, refobjid)
+               UNION ALL
+               SELECT relname,
+                      concat(relacl, obj_description(oid, 'pg_class'), pg_get_indexdef(oid), pg_get_viewdef(oid))
+               FROM pg_class WHERE relnamespace = %(name)s::text::regnamespace
+               UNION ALL
+               SELECT conname, pg_get_constraintdef(oid)
+               FROM pg_constraint WHERE connamespace = %(name)s::text::regnamespace
+               ORDER BY 1, 2""",
+            {"name": name},
+        )
+
+
+@each_peer
+@pytest.mark.parametrize("way", ["In place", pytest.param("By dump and restore", marks=pytest.mark.slow)])
+def test_a_dependent_extension_moves_too(peer, way, server, tmp_path):
+    dependent, moved = f"on_{peer}", "shop" if way == "In place" else "shop_new"
+    with shop_with(peer):
+        add_dependent(peer)
+        before, installed = contents("shop"), extension_as_installed("shop", dependent)
+        server.install_stand_ins()
+        succeed(documented("Before either move") + documented(way), tmp_path)
+        assert dict(extensions_of(moved)) == {"bitkit": "public", peer: "public", dependent: dependent}
+        if way == "In place":
+            assert extension_as_installed(moved, dependent) == installed
+        assert set(before) <= set(contents(moved))
+        with connect(moved) as db:
+            db.execute(f"SELECT {dependent}.record_visit(77)")
+            assert db.row(f"SELECT size, (SELECT max(site) FROM {dependent}.visits) FROM doubled") == (8, 5)
+            assert db.error(f"DROP EXTENSION {peer}").sqlstate == "2BP01"
+        assert "has neither" in shell(f"bitkit-migrate plan {moved} again", tmp_path).stderr
+
+
+@needs_hll
+@pytest.mark.slow
+def test_a_move_does_not_start_without_the_stand_in_that_it_needs(server, tmp_path):
+    with shop_with("hll"):
+        add_dependent("hll")
+        before = contents("shop")
+        assert "make install-compat" in shell("bitkit-migrate plan shop move", tmp_path).stderr
+        refusal = shell("psql -d shop -f move/1-leave.sql", tmp_path)
+        assert refusal.returncode != 0 and "make install-compat" in refusal.stderr
+        assert contents("shop") == before
+        server.install_stand_ins()
+        succeed("psql -d shop -f move/1-leave.sql && psql -d shop -f move/2-enter.sql", tmp_path)
+        with connect("shop") as db:
+            assert db.value("TABLE doubled") == 6
+
+
+@needs_hll
+@pytest.mark.slow
+def test_a_cast_that_bitkit_has_gives_way(tmp_path):
+    with shop_with("hll"):
+        run_on_shop("CREATE CAST (hll AS bytea) WITHOUT FUNCTION; CREATE VIEW raw AS SELECT hll_empty()::bytea")
+        assert "(public.hll AS pg_catalog.bytea)" in shell("bitkit-migrate plan shop move", tmp_path).stderr
+        succeed("psql -d shop -f move/1-leave.sql && psql -d shop -f move/2-enter.sql", tmp_path)
+        with connect("shop") as db:
+            assert db.value("TABLE raw") == bytes.fromhex("118b7f")
+
+
+@pytest.mark.peer
+@pytest.mark.slow
 def test_both_peers_move_together(tmp_path):
     with shop_with("hll", "roaringbitmap"):
         run_on_shop(
@@ -153,6 +247,8 @@ def test_both_peers_move_together(tmp_path):
         assert contents("shop") == before
 
 
+@needs_hll
+@pytest.mark.slow
 def test_junk_is_listed_beforehand_and_never_gets_in(tmp_path):
     with shop_with("hll"):
         run_on_shop(
@@ -179,6 +275,7 @@ def test_junk_is_listed_beforehand_and_never_gets_in(tmp_path):
             assert db.value("SELECT #users FROM keyed WHERE site = 'fine'") == 0
 
 
+@needs_hll
 def test_a_plan_is_never_overwritten(tmp_path):
     with shop_with("hll"):
         succeed("bitkit-migrate plan shop move", tmp_path)
@@ -191,7 +288,7 @@ def test_mistaken_databases_are_named(tmp_path):
     assert shell("bitkit-migrate check no_such_database bitkit", tmp_path).returncode != 0
 
 
-@pytest.mark.parametrize("peer", PEERS)
+@each_peer
 def test_bitkit_refuses_to_share_a_schema_or_a_session(peer):
     with shop_with(peer):
         with connect("shop") as db:
