@@ -149,6 +149,6 @@ BK_FUNCTION(bk_shared_cache_stats)
 	BkSharedStats stats = bk_shared_stats();
 
 	return row_of(fcinfo, (Datum[]){Int64GetDatum(stats.capacity), Int64GetDatum(stats.entries),
-									Int64GetDatum(stats.bytes), Int64GetDatum(stats.stores),
-									Int64GetDatum(stats.evictions)});
+									Int64GetDatum(stats.bytes), Int64GetDatum(stats.pinned),
+									Int64GetDatum(stats.stores), Int64GetDatum(stats.evictions)});
 }

@@ -285,11 +285,18 @@ BkSharedStats
 bk_shared_stats(void)
 {
 	BkSharedStats stats = {0};
+	dlist_iter at;
 
 	if (bk_shared_cache != NULL)
 	{
 		LWLockAcquire(bk_shared_cache->lock, LW_SHARED);
 		stats = bk_shared_cache->stats;
+		dlist_foreach (at, &bk_shared_cache->used)
+		{
+			BkSharedSlot *slot = dlist_container(BkSharedSlot, link, at.cur);
+
+			stats.pinned += (pg_atomic_read_u64(&slot->state) & PIN_MASK) > 0;
+		}
 		LWLockRelease(bk_shared_cache->lock);
 	}
 	return stats;

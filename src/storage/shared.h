@@ -30,6 +30,7 @@ typedef struct BkSharedStats
 	int64 capacity;
 	int64 entries;
 	int64 bytes;
+	int64 pinned; /* counted only when asked for */
 	int64 stores;
 	int64 evictions;
 } BkSharedStats;

@@ -1,44 +1,37 @@
-"""The read path changes speed, never an answer.
-
-Bitmap number n holds 60,000 multiples of 17 from n on. All have one size, so only their members tell them apart.
-"""
+"""The read path changes speed, never an answer."""
 
 import pytest
-
-CACHE_SIZES = ["64MB", "200kB", "0"]
+from support import Cluster, database
+from support.numbered import SHARED_CACHE, create_tags, fetches, number_in, overwrite_first_with_second, stats
 
 
 @pytest.fixture
 def tags(db):
-    db.execute("""
-        CREATE FUNCTION numbered(n int) RETURNS roaringbitmap IMMUTABLE PARALLEL SAFE
-            RETURN (SELECT rb_build_agg(n + 17 * i) FROM generate_series(0, 59999) i);
-        CREATE TABLE tags (id int PRIMARY KEY, b roaringbitmap);
-        INSERT INTO tags SELECT n, numbered(n) FROM generate_series(1, 8) n""")
-    return db
+    return create_tags(db)
 
 
-@pytest.fixture(params=CACHE_SIZES)
-def sized(tags, request):
-    tags.execute(f"SET bitkit.cache_size = '{request.param}'")
-    return tags
+@pytest.fixture(scope="module")
+def preloaded():
+    with Cluster(SHARED_CACHE) as cluster:
+        yield cluster
 
 
-def number_in(db, row=1, table="tags"):
-    """Which bitmap a row holds, asked often enough to be cached, by whole reads and by slices."""
-    query = f"SELECT rb_min(b | b), rb_max(b) - 17 * 59999 FROM {table} WHERE id = {row}"
-    (number,) = {number for _ in range(3) for number in db.row(query)}
-    return number
+SETTINGS = {
+    "roomy": "cache_size = '64MB'",
+    "tight": "cache_size = '200kB'",
+    "off": "cache_size = 0",
+    "nothing held": "cache_size = 0; SET bitkit.statement_cache_size = 0",
+    "shared": "cache_size = '64MB'",
+    "shared only": "cache_size = 0",
+}
 
 
-def stats(db):
-    return dict(zip(["entries", "bytes", "hits", "misses"], db.row("SELECT * FROM bitkit_cache_stats()"), strict=True))
-
-
-def fetches(db, query):
-    before = stats(db)["misses"]
-    db.rows(query)
-    return stats(db)["misses"] - before
+@pytest.fixture(params=SETTINGS)
+def sized(request):
+    new_database = request.getfixturevalue("preloaded").database if "shared" in request.param else database
+    with new_database() as db:
+        create_tags(db).execute(f"SET bitkit.{SETTINGS[request.param]}")
+        yield db
 
 
 def test_updates_rollbacks_and_savepoints(sized):
@@ -72,18 +65,18 @@ def test_rewrites_and_new_tables(sized, kind):
         assert number_in(sized, table="t") == expected
 
 
-def test_a_reused_value_id_is_noticed(tags):
-    """After OID wraparound, a new value can get a cached one's id. Rewriting its TOAST rows stands in for that."""
-    assert number_in(tags) == 1
-    toast = tags.value("SELECT reltoastrelid::regclass::text FROM pg_class WHERE oid = 'tags'::regclass")
-    (first,), (second,) = tags.rows(f"SELECT DISTINCT chunk_id FROM {toast} ORDER BY 1 LIMIT 2")
-    with tags.another() as other:
-        other.execute(f"UPDATE pg_class SET relkind = 'r' WHERE oid = '{toast}'::regclass")
-        other.execute("SET allow_system_table_mods = on")
-        other.execute(f"""UPDATE {toast} old SET chunk_data = new.chunk_data FROM {toast} new
-                          WHERE old.chunk_id = {first} AND new.chunk_id = {second} AND new.chunk_seq = old.chunk_seq""")
-        other.execute(f"UPDATE pg_class SET relkind = 't' WHERE oid = '{toast}'::regclass")
-    assert number_in(tags) == 2
+def test_a_reused_value_id_is_noticed(sized):
+    assert number_in(sized) == 1
+    overwrite_first_with_second(sized)
+    assert number_in(sized) == 2
+
+
+def test_a_toast_table_that_is_not_a_heap_is_never_trusted(tags):
+    tags.execute("CREATE ACCESS METHOD other TYPE TABLE HANDLER heap_tableam_handler")
+    tags.execute("CREATE TABLE foreign_tags USING other AS TABLE tags")
+    assert number_in(tags, 3, "foreign_tags") == 3
+    assert [fetches(tags, "SELECT sum(#(x.b & y.b)) FROM foreign_tags x, foreign_tags y") for _ in range(3)] == [8] * 3
+    assert stats(tags)["entries"] == 0
 
 
 def test_a_second_session_and_a_cursor_keep_their_snapshots(sized):
@@ -175,3 +168,52 @@ def test_point_questions_read_slices(db):
         before = db.value(blocks)
         assert db.row("SELECT #b, b @> 8999991, rb_min(b), rb_rank(b, 900) FROM big") == (1000000, True, 0, 101)
         assert db.value(blocks) - before < 20 < db.value("SELECT pg_column_size(b) / 8192 FROM big") / 5
+
+
+def test_a_statement_fetches_again_what_exceeds_its_bound(tags):
+    pairs = "SELECT sum(#(x.b & y.b)) FROM tags x, tags y"
+    tags.execute("SET bitkit.cache_size = 0; SET bitkit.statement_cache_size = '500kB'")
+    assert tags.value(pairs) == 8 * 60000
+    assert fetches(tags, pairs) > 40
+
+
+def test_one_call_may_have_many_values_open(sized):
+    """Far more than a statement keeps for itself, and each is read only after all are open."""
+    sized.execute("INSERT INTO tags SELECT n, b >> n - 1 FROM tags, generate_series(9, 17) n WHERE id = 1")
+    operands = [f"(SELECT b FROM tags WHERE id = {n})" for n in range(1, 18)]
+    assert sized.value(f"SELECT rb_cardinality({' | ('.join(operands)}{')' * 16})") == 17 * 60000
+
+
+def test_errors_end_their_pins(tags):
+    tags.execute("SET bitkit.cache_size = 0")
+    held = "SELECT coalesce(sum(used_bytes), 0) FROM pg_backend_memory_contexts WHERE name = 'bitkit buffers'"
+    with tags.transaction():
+        tags.execute("""DO $$ BEGIN FOR n IN 1..8 LOOP
+                            BEGIN PERFORM (#(b & b)) / (id - n) FROM tags WHERE id = n;
+                            EXCEPTION WHEN division_by_zero THEN END;
+                        END LOOP; END $$""")
+        tags.execute("SET bitkit.cache_size = '1MB'; SET bitkit.cache_size = 0")
+        assert tags.value(held) < 10000
+
+
+def test_an_administrator_caps_both_sizes(tags):
+    role = f"capped_{tags.info.dbname}"
+    tags.execute(f"CREATE ROLE {role}; GRANT SELECT ON tags TO {role}; SET bitkit.max_cache_size = '300kB'")
+    tags.execute(f"SET ROLE {role}")
+    for setting in ["cache_size", "statement_cache_size"]:
+        error = tags.error(f"SET bitkit.{setting} = '301kB'")
+        assert (error.sqlstate, "bitkit.max_cache_size" in error.message_detail) == ("22023", True)
+    assert tags.error("SET bitkit.max_cache_size = -1").sqlstate == "42501"
+    # The defaults are above the cap, and give way to it.
+    for _ in range(3):
+        assert fetches(tags, "SELECT sum(#(x.b & y.b)) FROM tags x, tags y") > 8
+    assert 0 < stats(tags)["bytes"] <= 300 * 1024
+
+
+def test_the_cap_cannot_be_lifted_before_the_module_loads(tags):
+    role = f"early_{tags.info.dbname}"
+    tags.execute(f"CREATE ROLE {role}; ALTER DATABASE {tags.info.dbname} SET bitkit.max_cache_size = 0")
+    tags.execute(f"GRANT SELECT ON tags TO {role}")
+    with tags.another() as user:
+        user.execute(f"SET ROLE {role}; SET bitkit.max_cache_size = -1; SET bitkit.cache_size = '1GB'")
+        assert (number_in(user), stats(user)["entries"]) == (1, 0)

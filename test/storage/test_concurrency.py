@@ -7,6 +7,8 @@ import pytest
 from support import Cluster, private_folder
 from support.every_type import wait_for
 
+pytestmark = pytest.mark.slow
+
 CLIENTS = 8
 
 # Members below 500 come and go. The others make each value large enough to be stored apart, and so cached.
@@ -89,9 +91,12 @@ def assert_exact(db):
     assert db.value("SELECT bloom_table_export('known') = bloom_agg(change, 20000, 1e-6) FROM history")
 
 
-@pytest.fixture
-def primary():
-    with Cluster("autovacuum_naptime = 1s") as cluster:
+# The shared cache is so small that the clients keep evicting each other's copies.
+@pytest.fixture(
+    params=["", "shared_preload_libraries = bitkit\nbitkit.shared_cache_size = 256"], ids=["private", "shared"]
+)
+def primary(request):
+    with Cluster(f"autovacuum_naptime = 1s\n{request.param}") as cluster:
         with cluster.connect() as db:
             db.execute(SCHEMA)
         yield cluster
@@ -113,8 +118,7 @@ def test_a_crash_loses_nothing(primary):
 
 
 def test_a_hot_standby_reads_nothing_stale(primary):
-    standby = Cluster("hot_standby_feedback = on\nmax_standby_streaming_delay = -1")
-    standby.run("pg_basebackup", "-D", "data", "-h", primary.folder, "-U", "postgres", "-RN", "-c", "fast")
+    standby = primary.standby("hot_standby_feedback = on\nmax_standby_streaming_delay = -1")
     standby.start()
     with standby.connect() as reader, primary.connect() as db:
         # The second round follows a rewrite, which moves every value and keeps its id.

@@ -124,3 +124,31 @@ def test_a_long_scan_of_large_values(many, step):
                 WHERE CASE WHEN n IS NOT NULL THEN i IN (200, 1000) END"""
         )
         assert_flat(*early, *late, slack=2**22)
+
+
+@pytest.mark.parametrize("column", ["narrow", "wide", "dense", "filter"])
+def test_sorts_hashes_and_aggregates_keep_no_input_open(many, column):
+    """All of a column would take 40 MB."""
+    prefix = {"narrow": "rb", "wide": "rb64", "dense": "bitset", "filter": "bloom"}[column]
+    many.execute("SET bitkit.cache_size = 0; SET bitkit.statement_cache_size = '2MB'")
+    for inner in [
+        f"SELECT {prefix}_or_agg({column}) IS NULL FROM many",
+        f"SELECT {prefix}_and_agg({column}) IS NULL FROM many",
+        f"SELECT DISTINCT {column} FROM many",
+        *([] if column == "filter" else [f"SELECT i FROM many ORDER BY {column}"]),
+    ]:
+        before = many.value("SELECT memory()")
+        assert_flat(before, many.value(f"SELECT memory() FROM ({inner} OFFSET 0) AS s LIMIT 1"), slack=2**23)
+
+
+@pytest.mark.parametrize("command", ["DISCARD ALL", "SET bitkit.cache_size = 0"])
+def test_the_cache_is_given_back_to_the_system(many, command):
+    with many.another() as db:
+        db.execute("SELECT #(narrow & narrow) FROM stored")
+        before = db.value("SELECT memory()")
+        for _ in range(2):
+            db.execute("SELECT #(narrow & narrow) FROM many")
+        assert db.value("SELECT memory()")[1] - before[1] > 30 * 2**20
+        db.execute(command)
+        assert db.value("SELECT entries FROM bitkit_cache_stats()") == 0
+        assert_flat(before, db.value("SELECT memory()"), slack=2**20)

@@ -65,13 +65,13 @@ def has_extension(name):
 
 
 @contextmanager
-def database(extension="bitkit", options=""):
+def database(extension="bitkit", options="", **server):
     """A session in a new database, which is dropped afterwards."""
     name = f"test_{uuid.uuid4().hex}"
-    with connect("postgres") as admin:
+    with connect("postgres", **server) as admin:
         admin.execute(f"CREATE DATABASE {name} {options}")
         try:
-            with connect(name) as db:
+            with connect(name, **server) as db:
                 if extension:
                     db.execute(f"CREATE EXTENSION {extension}")
                 yield db
@@ -115,6 +115,15 @@ class Cluster:
 
     def connect(self, dbname="postgres"):
         return connect(dbname, host=str(self.folder))
+
+    def database(self, extension="bitkit", options=""):
+        return database(extension, options, host=str(self.folder))
+
+    def standby(self, settings=""):
+        """A streaming standby of this server, not yet started."""
+        standby = Cluster(settings)
+        standby.run("pg_basebackup", "-D", "data", "-h", self.folder, "-U", "postgres", "-RN", "-c", "fast")
+        return standby
 
     def __enter__(self):
         self.initialize()
