@@ -4,6 +4,7 @@
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "tcop/deparse_utility.h"
 #include "utils/lsyscache.h"
