@@ -1,7 +1,7 @@
 # bitkit builds with PGXS. CONTRIBUTING.md describes the other targets.
 
 # These run scripts, and work on a machine that has no PostgreSQL yet.
-SCRIPTED = deps demo psql test test-all test-citus bench fuzz sanitize lint dist deb
+SCRIPTED = deps demo psql test test-all test-citus bench load-test fuzz sanitize lint dist deb
 PGXS_GOALS = $(filter-out $(SCRIPTED),$(or $(MAKECMDGOALS),all))
 
 ifeq ($(filter $(SCRIPTED),$(MAKECMDGOALS)),)
@@ -37,6 +37,10 @@ test-citus: deps
 bench: deps
 	@scripts/deps test
 	@test/scratch test/bench/run.py $(BENCH)
+
+load-test: deps
+	@scripts/deps test
+	@test/scratch test/bench/run.py --load $(BENCH)
 
 fuzz: deps
 	@test/fuzz/run
