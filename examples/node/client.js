@@ -44,6 +44,11 @@ try {
   const both = "SELECT rb_and_agg(users) AS users FROM audiences";
   show("text", fromText((await db.query(both)).rows[0].users));
   show("binary", fromBytes(await binaryValue(db, both)));
+
+  // pg sends an array as {"7","9"}, which is a bitmap's text. One id needs a cast, or it is taken for a bitmap too.
+  await db.query("INSERT INTO audiences VALUES ('invited', $1)", [[7, 9]]);
+  const { rows } = await db.query("SELECT tag FROM audiences WHERE users @> $1::bigint", [7]);
+  console.log("has 7:", rows.map((row) => row.tag).join());
 } finally {
   await db.end();
 }
