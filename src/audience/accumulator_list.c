@@ -1,13 +1,13 @@
 /*
  * The flat form only travels between the processes of one query, and is no stored format. It is a
  * list of pieces, each a 32-bit length and that many bytes: the label, then a 64-bit portable
- * bitmap for each fold.
+ * bitmap for each accumulator.
  */
 #include "prelude.h"
 
-#include "libpq/pqformat.h"
 #include "mb/pg_wchar.h"
 
+#include "common/io.h"
 #include "common/value.h"
 #include "audience/accumulator_list.h"
 #include "roaring/format/format.h"
@@ -28,7 +28,7 @@ write_pieces(BkAccumulatorList *list, char *out)
 	}
 	for (int i = 0; i < list->count; i++)
 	{
-		BkSet view = bk_accumulator_view(&list->folds[i]);
+		BkSet view = bk_accumulator_view(&list->accumulators[i]);
 		Size size = bk_set_measure(&view, BK_WIDTH_64, BK_FORMS_SMALLEST);
 
 		if (out != NULL)
@@ -95,42 +95,34 @@ read_set(Pieces *pieces, BkSet *view, Node *escontext)
 }
 
 static Datum
-validated(bytea *flat, Node *escontext)
+load_state(const BkInput *input, pg_attribute_unused() int variant)
 {
-	Pieces pieces = pieces_of(flat);
+	Pieces pieces = {.next = input->data, .end = input->data + input->size};
 	BkSet view;
 
-	if (!read_piece(&pieces, escontext))
+	if (!read_piece(&pieces, input->escontext))
 		return (Datum) 0;
 	while (pieces.next < pieces.end)
-		if (!read_set(&pieces, &view, escontext))
+		if (!read_set(&pieces, &view, input->escontext))
 			return (Datum) 0;
-	return PointerGetDatum(flat);
+	return bk_input_value(input);
 }
+
+static const BkValueType state_type = {.name = TYPE_NAME, .load = load_state};
 
 BK_FUNCTION(bk_rb_agg_state_in)
 {
-	bytea *flat = bk_hex_in(PG_GETARG_CSTRING(0), TYPE_NAME, ERRCODE_INVALID_TEXT_REPRESENTATION,
-							fcinfo->context);
-
-	return flat != NULL ? validated(flat, fcinfo->context) : (Datum) 0;
-}
-
-BK_FUNCTION(bk_rb_agg_state_out)
-{
-	bytea *flat = PG_GETARG_BYTEA_PP(0);
-
-	PG_RETURN_CSTRING(bk_hex_out(VARDATA_ANY(flat), VARSIZE_ANY_EXHDR(flat)));
+	return bk_value_in(fcinfo, &state_type);
 }
 
 BK_FUNCTION(bk_rb_agg_state_recv)
 {
-	StringInfo message = (StringInfo) PG_GETARG_POINTER(0);
-	int size = message->len - message->cursor;
-	bytea *flat = bk_value_alloc(TYPE_NAME, size);
+	return bk_value_recv(fcinfo, &state_type);
+}
 
-	pq_copymsgbytes(message, VARDATA(flat), size);
-	return validated(flat, NULL);
+BK_FUNCTION(bk_rb_agg_state_out)
+{
+	return bk_value_out(fcinfo);
 }
 
 /* Anyone can call the support functions, or put them into an aggregate of their own. */
@@ -200,5 +192,5 @@ bk_accumulator_list_combine(FunctionCallInfo fcinfo, const BkAccumulatorListKind
 		kind->merge(list, i, &view);
 	if (pieces.next != pieces.end)
 		foreign_state();
-	return bk_expanded_datum(list);
+	return bk_state_datum(list);
 }

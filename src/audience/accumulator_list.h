@@ -1,6 +1,6 @@
 /*
  * The SQL type rb_agg_state, for aggregates whose state is several bitmaps: a label, which is the
- * aggregate's fixed argument as text, and a list of folds that the label determines.
+ * aggregate's fixed argument as text, and a list of accumulators that the label determines.
  */
 #ifndef BITKIT_AUDIENCE_ACCUMULATOR_LIST_H
 #define BITKIT_AUDIENCE_ACCUMULATOR_LIST_H
@@ -14,10 +14,10 @@ typedef struct BkAccumulatorListKind
 {
 	const char *label_name; /* for messages */
 
-	/* Checks the label, and sets `plan`, `folds` and `count`. Runs in the state's memory. */
+	/* Checks the label, and sets `plan`, `accumulators` and `count`. Runs in the state's memory. */
 	void (*start)(BkAccumulatorList *list);
 
-	/* Adds the set that another state has in fold number `index`. */
+	/* Adds the set that another state has in accumulator number `index`. */
 	void (*merge)(BkAccumulatorList *list, int index, const BkSet *set);
 } BkAccumulatorListKind;
 
@@ -28,7 +28,7 @@ struct BkAccumulatorList
 	const char *label;
 	Size label_length;
 	const void *plan;
-	BkAccumulator *folds;
+	BkAccumulator *accumulators;
 	int count;
 };
 

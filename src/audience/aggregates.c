@@ -2,6 +2,7 @@
 #include "prelude.h"
 
 #include "catalog/pg_type.h"
+#include "nodes/primnodes.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 
@@ -9,7 +10,7 @@
 #include "roaring/sql/datum.h"
 #include "audience/accumulator_list.h"
 #include "roaring/format/format.h"
-#include "audience/segment.h"
+#include "audience/segment/expression.h"
 
 static void
 require_label(FunctionCallInfo fcinfo, int argument, const BkAccumulatorListKind *kind)
@@ -22,39 +23,65 @@ require_label(FunctionCallInfo fcinfo, int argument, const BkAccumulatorListKind
 static void
 start_segment(BkAccumulatorList *list)
 {
-	const BkSegment *segment = list->plan = bk_segment_parse(list->label);
+	const BkSegment *segment = list->plan = bk_segment_parse(list->label, NULL);
 
-	list->count = segment->tag_count;
-	list->folds = palloc(list->count * sizeof(BkAccumulator));
+	list->count = segment->term_count;
+	list->accumulators = palloc(list->count * sizeof(BkAccumulator));
 	for (int i = 0; i < list->count; i++)
-		bk_accumulator_init(&list->folds[i], BK_OR);
+		bk_accumulator_init(&list->accumulators[i], BK_OR);
 }
 
 static void
 merge_tag(BkAccumulatorList *list, int tag, const BkSet *set)
 {
-	bk_accumulator_add(&list->folds[tag], set);
+	bk_accumulator_add(&list->accumulators[tag], set);
 }
 
 static const BkAccumulatorListKind segment_kind = {"the segment expression", start_segment,
 												   merge_tag};
 
+/* Whether the aggregate's first argument is a constant, a parameter or an uncorrelated subquery. */
+static bool
+has_fixed_expression(FunctionCallInfo fcinfo)
+{
+	Aggref *call = AggGetAggref(fcinfo);
+
+	/* Citus calls transition functions from an aggregate of its own, which has other arguments. */
+	if (call == NULL || list_length(call->args) != PG_NARGS() - 1)
+		return false;
+
+	Expr *expression = linitial_node(TargetEntry, call->args)->expr;
+
+	while (IsA(expression, RelabelType))
+		expression = ((RelabelType *) expression)->arg;
+	return IsA(expression, Const) || IsA(expression, Param);
+}
+
 BK_ROARING_FUNCTION(bk_rb_eval_trans, bk_rb64_eval_trans)
 {
 	require_label(fcinfo, 1, &segment_kind);
 
-	text *expression = PG_GETARG_TEXT_PP(1);
-	BkAccumulatorList *list = bk_accumulator_list_resume(
-		fcinfo, &segment_kind, VARDATA_ANY(expression), VARSIZE_ANY_EXHDR(expression));
+	BkAccumulatorList *list = bk_accumulator_list_final(fcinfo, &segment_kind);
+
+	/* Comparing a long expression for each of its many tags would take quadratic time. */
+	if (list == NULL || !has_fixed_expression(fcinfo))
+	{
+		text *expression = PG_GETARG_TEXT_PP(1);
+
+		list = bk_accumulator_list_resume(fcinfo, &segment_kind, VARDATA_ANY(expression),
+										  VARSIZE_ANY_EXHDR(expression));
+	}
 
 	if (!PG_ARGISNULL(2) && !PG_ARGISNULL(3))
 	{
-		int tag = bk_segment_find_tag(list->plan, TextDatumGetCString(PG_GETARG_DATUM(2)));
+		const BkSegment *segment = list->plan;
+		int tag = bk_find_tag(segment->terms, segment->term_count,
+							  TextDatumGetCString(PG_GETARG_DATUM(2)));
 
 		if (tag >= 0)
 			merge_tag(list, tag, BK_GETARG_SET(3));
 	}
-	return bk_expanded_datum(list);
+	return bk_state_datum(list);
 }
 
 BK_FUNCTION(bk_rb_eval_combine)
@@ -62,29 +89,35 @@ BK_FUNCTION(bk_rb_eval_combine)
 	return bk_accumulator_list_combine(fcinfo, &segment_kind);
 }
 
+static BkSet
+tag_members(void *list, int tag)
+{
+	return bk_accumulator_view(&((BkAccumulatorList *) list)->accumulators[tag]);
+}
+
 BK_ROARING_FUNCTION(bk_rb_eval_final, bk_rb64_eval_final)
 {
 	BkAccumulatorList *list = bk_accumulator_list_final(fcinfo, &segment_kind);
-	BkSet members = list != NULL ? bk_segment_evaluate(list->plan, list->folds) : (BkSet){0};
+	BkSet members = list != NULL ? bk_segment_evaluate(list->plan, tag_members, list) : (BkSet){0};
 
 	PG_RETURN_POINTER(bk_set_flatten(&members, width, BK_FORMS_SMALLEST));
 }
 
 BK_FUNCTION(bk_rb_eval_tags)
 {
-	BkSegment *segment = bk_segment_parse(TextDatumGetCString(PG_GETARG_DATUM(0)));
-	bool *listed = palloc0(segment->tag_count * sizeof(bool));
-	Datum *names = palloc(segment->tag_count * sizeof(Datum));
+	BkSegment *segment = bk_segment_parse(TextDatumGetCString(PG_GETARG_DATUM(0)), NULL);
+	bool *listed = palloc0(segment->term_count * sizeof(bool));
+	Datum *names = palloc(segment->term_count * sizeof(Datum));
 	int count = 0;
-	ListCell *cell;
+	ListCell *item;
 
-	foreach (cell, segment->mentions)
+	foreach (item, segment->mentions)
 	{
-		const BkSegmentNode *mention = lfirst(cell);
+		const BkSegmentNode *mention = lfirst(item);
 
-		if (!listed[mention->tag])
-			names[count++] = CStringGetTextDatum(mention->name);
-		listed[mention->tag] = true;
+		if (!listed[mention->term_number])
+			names[count++] = CStringGetTextDatum(mention->term.tag);
+		listed[mention->term_number] = true;
 	}
 	PG_RETURN_ARRAYTYPE_P(construct_array(names, count, TEXTOID, -1, false, TYPALIGN_INT));
 }
@@ -101,13 +134,13 @@ start_counters(BkAccumulatorList *list)
 	if (threshold_of(list) < 1)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("k must be at least 1, not %s", list->label));
-	list->count = bk_counters_create(threshold_of(list), &list->folds);
+	list->count = bk_counters_create(threshold_of(list), &list->accumulators);
 }
 
 static void
 merge_plane(BkAccumulatorList *list, int bit, const BkSet *set)
 {
-	bk_counters_add(list->folds, bit, set);
+	bk_counters_add(list->accumulators, bit, set);
 }
 
 static const BkAccumulatorListKind counters_kind = {"k", start_counters, merge_plane};
@@ -124,7 +157,7 @@ BK_ROARING_FUNCTION(bk_rb_atleast_trans, bk_rb64_atleast_trans)
 	BkAccumulatorList *list = bk_accumulator_list_resume(fcinfo, &counters_kind, label, length);
 
 	merge_plane(list, 0, BK_GETARG_SET(1));
-	return bk_expanded_datum(list);
+	return bk_state_datum(list);
 }
 
 BK_FUNCTION(bk_rb_atleast_combine)
@@ -139,7 +172,7 @@ BK_ROARING_FUNCTION(bk_rb_atleast_final, bk_rb64_atleast_final)
 	if (list == NULL)
 		PG_RETURN_NULL();
 
-	BkSet members = bk_counters_at_least(list->folds, threshold_of(list));
+	BkSet members = bk_counters_at_least(list->accumulators, threshold_of(list));
 
 	PG_RETURN_POINTER(bk_set_flatten(&members, width, BK_FORMS_SMALLEST));
 }

@@ -1,13 +1,13 @@
 /*
- * A counter for each member, sliced by bit: fold i holds the members whose count has bit i set.
- * The last fold holds those whose count has outgrown the others.
+ * A counter for each member, sliced by bit: accumulator i holds the members whose count has bit i
+ * set. The last accumulator holds those whose count has outgrown the others.
  */
 #ifndef BITKIT_AUDIENCE_COUNTERS_H
 #define BITKIT_AUDIENCE_COUNTERS_H
 
 #include "roaring/core/accumulator.h"
 
-/* Makes the folds for counting up to `threshold`, and returns how many there are. */
+/* Makes the accumulators for counting up to `threshold`, and returns how many there are. */
 extern int bk_counters_create(uint64 threshold, BkAccumulator **planes);
 
 /* Adds 2^bit to the count of each member of `set`. */
