@@ -23,8 +23,9 @@ def fill(cluster, users):
         db.execute(f"""
             CREATE EXTENSION bitkit;
             CREATE TABLE tags (id int PRIMARY KEY, b roaringbitmap);
-            INSERT INTO tags SELECT id, fifth >> id FROM generate_series(1, {TAGS}) id,
-                (SELECT rb_agg(u) FROM (SELECT generate_series(0, {users} - 1) u) s WHERE {draw("u", 5)} = 0) f (fifth)""")
+            WITH fifth (b) AS (SELECT rb_agg(u) FROM (SELECT generate_series(0, {users} - 1) u) s
+                               WHERE {draw("u", 5)} = 0)
+            INSERT INTO tags SELECT id, b >> id FROM generate_series(1, {TAGS}) id, fifth""")
         db.execute("VACUUM ANALYZE")
 
 
@@ -53,7 +54,7 @@ def first_query_ms(cluster):
 
 def queries_a_second(cluster, clients):
     script = private_folder() / "pair.sql"
-    script.write_text(f"\\set x random(1, {TAGS})\n\\set y random(1, {TAGS})\n{PAIR.format(':x', ':y')}")
+    script.write_text(f"\\set x random(1, {TAGS})\n\\set y random(1, {TAGS})\n{PAIR.format(':x', ':y')};\n")
     command = ["pgbench", "-n", "-M", "prepared", "-T", "5", "-c", str(clients), "-j", str(clients), "-f", script]
     output = subprocess.check_output([*command, "-h", cluster.folder, "postgres"], text=True)
     return float(re.search(r"tps = ([\d.]+)", output)[1])
