@@ -73,6 +73,8 @@ class Draw:
 
 def create_tables(db, subject):
     """A schema for the type and one for its plain twin, with the same sets in the table `t`."""
+    if db.value("SELECT to_regnamespace(%s)", [subject.name]) is not None:
+        return
     if db.value("SELECT to_regclass('universe')") is None:
         db.execute(f"{UNIVERSE}; {ARRAYS}; {VERSION_1_SKETCH}")
         db.execute("""CREATE TABLE orders AS SELECT n % 3 AS shop, n AS id FROM generate_series(0, 9999) AS n;
@@ -90,7 +92,7 @@ def create_tables(db, subject):
             CREATE FUNCTION {schema}.members(flat text) RETURNS text STABLE STRICT PARALLEL SAFE LANGUAGE plpgsql AS $$
                 DECLARE v {dialect.type} := flat;
                 BEGIN RETURN ARRAY(SELECT m::bigint FROM ({dialect.members}) AS s (m) ORDER BY 1); END $$""")
-    db.execute("VACUUM ANALYZE")
+    db.execute(f"VACUUM ANALYZE orders, people, {subject.name}.t, {subject.name}_plain.t")
 
 
 def outcome(db, schema, statements):
@@ -116,6 +118,7 @@ def difference(db, subject, shape, seed):
         draw = Draw(f"{shape.__name__} {seed}", subject, dialect)
         return [*draw.planner_settings(), *shape(draw)]
 
+    create_tables(db, subject)
     expected = outcome(db, f"{subject.name}_plain", script(PLAIN))
     assert expected, "a shape must ask something"
     try:

@@ -148,11 +148,11 @@ def generated_columns(d):
     def generated():
         return f"{d.type} GENERATED ALWAYS AS ({d.value(['v'], 'id')}) STORED".replace("'word ' || id % 10", "word")
 
-    yield f"CREATE TABLE g (id integer, word text, v {d.type}, first {generated()}, second {generated()})"
+    yield f"CREATE TABLE g (id integer, word text, v {d.type}, x {generated()}, y {generated()})"
     yield f"INSERT INTO g SELECT id, 'word ' || id % 10, {d.value(COLUMNS, 'id')} FROM t"
-    yield f"UPDATE g SET v = {d.value(['v', 'first'], 'id')} WHERE id % 2 = 0"
-    yield f"ALTER TABLE g ADD third {generated()}"
-    yield "SELECT members(v::text), members(first::text), members(second::text), members(third::text) FROM g ORDER BY id"
+    yield f"UPDATE g SET v = {d.value(['v', 'x'], 'id')} WHERE id % 2 = 0"
+    yield f"ALTER TABLE g ADD z {generated()}"
+    yield "SELECT members(v::text), members(x::text), members(y::text), members(z::text) FROM g ORDER BY id"
 
 
 def audience(d):
@@ -179,12 +179,13 @@ def merge_joins(d):
 
 @shape("contains")
 def audiences_that_depend_on_the_row(d):
-    yield "CREATE TABLE u AS SELECT id + 10 * n AS id, b FROM t, generate_series(0, 8) AS n"
+    yield "CREATE TABLE u AS SELECT id, b FROM generate_series(0, 599) AS id LEFT JOIN t USING (id)"
     yield "ALTER TABLE u ADD PRIMARY KEY (id); ANALYZE u"
     # The planner can estimate the first alternative, though it is the row that decides.
     value = f"coalesce(CASE WHEN current_setting('work_mem') <> '' THEN {d.constant()} END, b)"
-    yield f"SELECT id FROM u WHERE {d.contains(d.pick(value, value, d.change('b', 'id')), 'id')} ORDER BY id"
-    yield f"SELECT t.id, u.id FROM t, u WHERE {d.contains(d.value(['t.a', 't.b']), 'u.id')} ORDER BY 1, 2"
+    own = d.change(f"coalesce(b, {d.constant()})", "id")
+    yield f"SELECT id FROM u WHERE {d.contains(d.pick(value, value, own), 'id')} ORDER BY id"
+    yield f"SELECT t.id, u.id FROM t, u WHERE t.id < 4 AND {d.contains(d.value(['t.a', 't.b']), 'u.id')} ORDER BY 1, 2"
 
 
 @shape()

@@ -8,7 +8,7 @@ import os
 import dialects
 import pytest
 import shapes
-from drawing import create_tables, difference
+from drawing import difference
 from support.releases import release_1_0
 
 QUICK_SEEDS = 2
@@ -19,13 +19,6 @@ CASES = [
     for subject in dialects.EVERY
     for shape in shapes.shapes_for(subject)
 ]
-
-
-@pytest.fixture(scope="module")
-def db(shared_db):
-    for subject in dialects.EVERY:
-        create_tables(shared_db, subject)
-    return shared_db
 
 
 def first_difference(db, subject, shape, seeds):
@@ -40,8 +33,8 @@ def first_difference(db, subject, shape, seeds):
     ],
 )
 @pytest.mark.parametrize(("subject", "shape"), CASES)
-def test_the_answers_agree(db, subject, shape, seeds):
-    if found := first_difference(db, subject, shape, seeds):
+def test_the_answers_agree(shared_db, subject, shape, seeds):
+    if found := first_difference(shared_db, subject, shape, seeds):
         pytest.fail(found, pytrace=False)
 
 
@@ -66,8 +59,6 @@ def test_it_finds_the_faults_of_release_1_0():
     }
     with release_1_0() as cluster, cluster.connect() as db:
         db.execute("CREATE EXTENSION bitkit")
-        for subject in narrow, bitset, hll:
-            create_tables(db, subject)
         assert first_difference(db, bitset, shapes.expressions, range(10)) is None
         assert [fault for fault, case in faults.items() if not first_difference(db, *case, range(10))] == []
         assert db.closed
