@@ -180,7 +180,7 @@ def merge_joins(d):
 @shape("contains")
 def audiences_that_depend_on_the_row(d):
     yield "CREATE TABLE u AS SELECT id, b FROM generate_series(0, 599) AS id LEFT JOIN t USING (id)"
-    yield "ALTER TABLE u ADD PRIMARY KEY (id); ANALYZE u"
+    yield "ALTER TABLE u ADD PRIMARY KEY (id); ANALYZE u; SET LOCAL enable_seqscan = off"
     # The planner can estimate the first alternative, though it is the row that decides.
     value = f"coalesce(CASE WHEN current_setting('work_mem') <> '' THEN {d.constant()} END, b)"
     own = d.change(f"coalesce(b, {d.constant()})", "id")
