@@ -24,7 +24,8 @@ typedef struct BkInput
 	BkAccumulator *listed;
 } BkInput;
 
-extern void bk_input_fail(BkInput *in, const char *format, ...) pg_attribute_printf(2, 3);
+extern void bk_input_fail(BkInput *in, const char *format, ...)
+	__attribute__((format(__printf__, 2, 3)));
 
 static inline Size
 bk_input_left(const BkInput *in)
