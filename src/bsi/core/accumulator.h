@@ -2,13 +2,7 @@
 #ifndef BITKIT_BSI_CORE_ACCUMULATOR_H
 #define BITKIT_BSI_CORE_ACCUMULATOR_H
 
-#include "bsi/core/index.h"
-
-typedef struct BkBsiRow
-{
-	uint64 member; /* the id, as bk_number_to_member() gives it */
-	int64 value;
-} BkBsiRow;
+#include "bsi/core/rows.h"
 
 /*
  * Rows wait in a buffer, and are sliced many at a time. The indexes so made form a stack in which
@@ -32,13 +26,17 @@ extern void bk_bsi_accumulator_init(BkBsiAccumulator *accumulator, BkBsiOp op, B
 /* Keeps no pointer into the index. */
 extern void bk_bsi_accumulator_add(BkBsiAccumulator *accumulator, const BkBsi *bsi);
 
-extern void bk_bsi_accumulator_make_room(BkBsiAccumulator *accumulator);
+/* Adds a row with the value 1 for each member. */
+extern void bk_bsi_accumulator_add_set(BkBsiAccumulator *accumulator, const BkSet *set);
+
+/* Returns room for so many more rows. The caller writes them, and adds to `row_count`. */
+extern BkBsiRow *bk_bsi_accumulator_reserve(BkBsiAccumulator *accumulator, uint32 more);
 
 static inline void
 bk_bsi_accumulator_add_row(BkBsiAccumulator *accumulator, uint64 member, int64 value)
 {
 	if (unlikely(accumulator->row_count == accumulator->row_room))
-		bk_bsi_accumulator_make_room(accumulator);
+		bk_bsi_accumulator_reserve(accumulator, 1);
 	accumulator->rows[accumulator->row_count++] = (BkBsiRow){member, value};
 }
 

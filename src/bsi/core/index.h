@@ -45,8 +45,22 @@ bk_bsi_type_name(BkWidth width)
 
 /* index.c */
 
+extern void bk_bsi_id_out_of_range(int64 id) __attribute__((noreturn));
+
+/* The member that an id stands for; 22003 if the width has none. */
+static inline uint64
+bk_bsi_checked_member(int64 id, BkWidth width)
+{
+	if (unlikely(!bk_number_fits(id, width)))
+		bk_bsi_id_out_of_range(id);
+	return bk_number_to_member(id, width);
+}
+
 /* Borrows bytes that are known to be valid. Only the header is read. */
 extern BkBsi bk_bsi_view(const char *data, Size size);
+
+/* The same for a varlena that the caller has allocated and gives up. */
+extern BkBsi bk_bsi_adopt(bytea *value);
 
 extern BkBsi bk_bsi_empty(BkWidth width);
 extern BkBsi bk_bsi_copy(const BkBsi *bsi);
@@ -74,7 +88,7 @@ extern BkBsi bk_bsi_negate(const BkBsi *bsi);
 /* Keeps the ids that are in the set (BK_AND), or those that are not (BK_ANDNOT). */
 extern BkBsi bk_bsi_restrict(BkSetOp op, const BkBsi *bsi, const BkSet *ids);
 
-/* compare.c */
+/* filters.c */
 
 /* The ids whose value is from `least` to `greatest`, both included; or else all the other ids. */
 extern BkSet bk_bsi_between(const BkBsi *bsi, int64 least, int64 greatest, bool inside);
