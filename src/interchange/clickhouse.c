@@ -15,21 +15,21 @@ member_bytes(BkWidth width)
 }
 
 void
-bk_read_clickhouse(BkInput *in)
+bk_read_clickhouse(BkImport *in)
 {
-	int kind = (int) bk_input_little_endian(in, 1);
+	int kind = (int) bk_import_little_endian(in, 1);
 
 	if (kind != KIND_LIST && kind != KIND_BITMAP)
-		bk_input_fail(in, "The first byte is %d, not 0 or 1.", kind);
+		bk_import_fail(in, "The first byte is %d, not 0 or 1.", kind);
 
-	uint64 length = bk_input_varint(in);
+	uint64 length = bk_import_varint(in);
 
 	if (kind == KIND_LIST)
 	{
 		if (length > LONGEST_LIST)
-			bk_input_fail(in, "A small set has at most %d members, not " UINT64_FORMAT ".",
-						  LONGEST_LIST, length);
-		bk_input_list(in, length, member_bytes(in->width), 0);
+			bk_import_fail(in, "A small set has at most %d members, not " UINT64_FORMAT ".",
+						   LONGEST_LIST, length);
+		bk_import_list(in, length, member_bytes(in->width), 0);
 		return;
 	}
 
@@ -37,8 +37,8 @@ bk_read_clickhouse(BkInput *in)
 
 	bk_read_portable(in);
 	if (in->at - start != length)
-		bk_input_fail(in, "The bitmap has %zu bytes, but its header says " UINT64_FORMAT ".",
-					  in->at - start, length);
+		bk_import_fail(in, "The bitmap has %zu bytes, but its header says " UINT64_FORMAT ".",
+					   in->at - start, length);
 }
 
 void
@@ -48,17 +48,17 @@ bk_write_clickhouse(StringInfo out, const BkSet *set, BkWidth width)
 
 	if (count > LONGEST_LIST)
 	{
-		bk_output_little_endian(out, KIND_BITMAP, 1);
-		bk_output_varint(out, bk_set_measure(set, width, BK_FORMS_UNCHANGED));
-		bk_output_portable(out, set, width);
+		bk_export_little_endian(out, KIND_BITMAP, 1);
+		bk_export_varint(out, bk_set_measure(set, width, BK_FORMS_UNCHANGED));
+		bk_export_portable(out, set, width);
 		return;
 	}
 
 	BkMemberCursor cursor = {.set = set};
 	uint64 member;
 
-	bk_output_little_endian(out, KIND_LIST, 1);
-	bk_output_varint(out, count);
+	bk_export_little_endian(out, KIND_LIST, 1);
+	bk_export_varint(out, count);
 	while (bk_next_member(&cursor, &member))
-		bk_output_little_endian(out, member, member_bytes(width));
+		bk_export_little_endian(out, member, member_bytes(width));
 }

@@ -37,27 +37,27 @@ checksum(const char *data, Size size)
 }
 
 static void
-read_vector(BkInput *in)
+read_vector(BkImport *in)
 {
-	if (bk_input_little_endian(in, 4) != MAGIC)
-		bk_input_fail(in, "The magic number of a deletion vector is missing.");
+	if (bk_import_little_endian(in, 4) != MAGIC)
+		bk_import_fail(in, "The magic number of a deletion vector is missing.");
 	in->has_magic = in->fault == NULL;
 	bk_read_portable64(in);
 	if (in->greatest > PG_INT64_MAX)
-		bk_input_fail(in, "A row position is negative.");
+		bk_import_fail(in, "A row position is negative.");
 }
 
 static uint32
-read_array_number(BkInput *in, bool big_endian)
+read_array_number(BkImport *in, bool big_endian)
 {
-	return big_endian ? bk_input_big_endian32(in) : (uint32) bk_input_little_endian(in, 4);
+	return big_endian ? bk_import_big_endian32(in) : (uint32) bk_import_little_endian(in, 4);
 }
 
 /* The older layout has no keys: it lists every bucket from 0 up, each after its size. */
 static void
-read_array(BkInput *in)
+read_array(BkImport *in)
 {
-	bool big_endian = bk_input_little_endian(in, 4) != MAGIC_OF_ARRAY;
+	bool big_endian = bk_import_little_endian(in, 4) != MAGIC_OF_ARRAY;
 	uint32 count = read_array_number(in, big_endian);
 
 	in->has_magic = true;
@@ -67,33 +67,33 @@ read_array(BkInput *in)
 		Size start = in->at;
 
 		CHECK_FOR_INTERRUPTS();
-		bk_input_portable(in, high);
+		bk_import_portable(in, high);
 		if (in->at - start != size)
-			bk_input_fail(in, "Bucket %u has %zu bytes, but its header says %zu.", high,
-						  in->at - start, size);
+			bk_import_fail(in, "Bucket %u has %zu bytes, but its header says %zu.", high,
+						   in->at - start, size);
 	}
 }
 
 static uint32
-peek(const BkInput *in, Size at)
+peek(const BkImport *in, Size at)
 {
 	return at + 4 <= in->size ? bk_load32(in->data + at) : 0;
 }
 
 static bool
-has_array_at(const BkInput *in, Size at)
+has_array_at(const BkImport *in, Size at)
 {
 	return peek(in, at) == MAGIC_OF_ARRAY || peek(in, at) == pg_bswap32(MAGIC_OF_ARRAY);
 }
 
 static bool
-has_delta_vector_at(const BkInput *in, Size at)
+has_delta_vector_at(const BkImport *in, Size at)
 {
 	return peek(in, at) == MAGIC || has_array_at(in, at);
 }
 
 static void
-read_delta_vector(BkInput *in)
+read_delta_vector(BkImport *in)
 {
 	if (has_array_at(in, in->at))
 		read_array(in);
@@ -102,25 +102,25 @@ read_delta_vector(BkInput *in)
 }
 
 static void
-read_framed(BkInput *in, void (*read)(BkInput *in))
+read_framed(BkImport *in, void (*read)(BkImport *in))
 {
-	Size size = bk_input_big_endian32(in);
+	Size size = bk_import_big_endian32(in);
 	Size start = in->at;
 
 	read(in);
 	if (in->at - start != size)
-		bk_input_fail(in, "The vector has %zu bytes, but its header says %zu.", in->at - start,
-					  size);
+		bk_import_fail(in, "The vector has %zu bytes, but its header says %zu.", in->at - start,
+					   size);
 
-	uint32 stated = bk_input_big_endian32(in);
+	uint32 stated = bk_import_big_endian32(in);
 
 	if (in->fault == NULL && stated != checksum(in->data + start, size))
-		bk_input_fail(in, "The checksum does not match the vector's bytes.");
+		bk_import_fail(in, "The checksum does not match the vector's bytes.");
 }
 
 /* Where the magic number lies tells an inline vector, a framed one and a whole file apart. */
 void
-bk_read_delta(BkInput *in)
+bk_read_delta(BkImport *in)
 {
 	if (has_delta_vector_at(in, 0))
 	{
@@ -132,20 +132,20 @@ bk_read_delta(BkInput *in)
 	read_framed(in, read_delta_vector);
 	if (in->fault == NULL && has_delta_vector_at(in, in->at + 4))
 	{
-		bk_input_fail(in, "There is more than one deletion vector.");
+		bk_import_fail(in, "There is more than one deletion vector.");
 		in->hint = "Cut one out by its descriptor: substr(bytes, offset + 1, sizeInBytes + 8).";
 	}
 }
 
 void
-bk_read_iceberg(BkInput *in)
+bk_read_iceberg(BkImport *in)
 {
 	if (peek(in, 0) != bk_load32(PUFFIN_MAGIC))
 	{
 		read_framed(in, read_vector);
 		return;
 	}
-	bk_input_fail(in, "This is a whole Puffin file, not one of its blobs.");
+	bk_import_fail(in, "This is a whole Puffin file, not one of its blobs.");
 	in->has_magic = true;
 	in->hint = "Cut one out by its manifest entry: "
 			   "substr(bytes, content_offset + 1, content_size_in_bytes).";
@@ -163,8 +163,8 @@ bk_write_deletion_vector(StringInfo out, const BkSet *set, pg_attribute_unused()
 	int start = out->len + 4;
 
 	pq_sendint32(out, 0);
-	bk_output_little_endian(out, MAGIC, 4);
-	bk_output_portable(out, set, BK_WIDTH_64);
+	bk_export_little_endian(out, MAGIC, 4);
+	bk_export_portable(out, set, BK_WIDTH_64);
 
 	uint32 size = out->len - start;
 

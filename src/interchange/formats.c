@@ -3,8 +3,8 @@
 
 #include "interchange/formats.h"
 
-const BkFormat bk_formats[] = {
-	{"portable", bk_read_portable, bk_output_portable},
+const BkBitmapFormat bk_bitmap_formats[] = {
+	{"portable", bk_read_portable, bk_export_portable},
 	{"clickhouse", bk_read_clickhouse, bk_write_clickhouse},
 	{"doris", bk_read_doris, bk_write_doris},
 	{"starrocks", bk_read_starrocks, bk_write_doris},
@@ -15,17 +15,17 @@ const BkFormat bk_formats[] = {
 	{0},
 };
 
-const BkFormat *
-bk_format_named(const char *name)
+const BkBitmapFormat *
+bk_bitmap_format_named(const char *name)
 {
 	StringInfoData names;
 
-	for (const BkFormat *format = bk_formats; format->name != NULL; format++)
+	for (const BkBitmapFormat *format = bk_bitmap_formats; format->name != NULL; format++)
 		if (pg_strcasecmp(format->name, name) == 0)
 			return format;
 
 	initStringInfo(&names);
-	for (const BkFormat *format = bk_formats; format->name != NULL; format++)
+	for (const BkBitmapFormat *format = bk_bitmap_formats; format->name != NULL; format++)
 		appendStringInfo(&names, "%s%s", names.len > 0 ? ", " : "", format->name);
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("unknown bitmap format \"%s\"", name),
@@ -39,15 +39,15 @@ is_line_end(const char *data, Size size)
 }
 
 bool
-bk_format_read(const BkFormat *format, BkInput *in)
+bk_bitmap_format_read(const BkBitmapFormat *format, BkImport *in)
 {
 	format->read(in);
 
 	/* Bytes left over are how a second value, or members of another width, show themselves. */
-	if (in->fault == NULL && bk_input_left(in) > 0)
+	if (in->fault == NULL && bk_import_left(in) > 0)
 	{
-		bk_input_fail(in, "The value ends after %zu bytes, but there are %zu.", in->at, in->size);
-		if (is_line_end(in->data + in->at, bk_input_left(in)))
+		bk_import_fail(in, "The value ends after %zu bytes, but there are %zu.", in->at, in->size);
+		if (is_line_end(in->data + in->at, bk_import_left(in)))
 			in->hint = "A line end follows the value. Save the bytes without it.";
 	}
 	return in->fault == NULL;

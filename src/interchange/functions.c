@@ -11,12 +11,12 @@
 #include "roaring/sql/io.h"
 
 static void
-report_fault(const BkFormat *format, const BkInput *in)
+report_fault(const BkBitmapFormat *format, const BkImport *in)
 {
-	BkInput portable = {in->data, in->size, .width = in->width, .check_only = true};
+	BkImport portable = {in->data, in->size, .width = in->width, .check_only = true};
 	const char *hint = in->hint;
 
-	if (hint == NULL && bk_format_read(BK_PORTABLE_FORMAT, &portable))
+	if (hint == NULL && bk_bitmap_format_read(BK_PORTABLE_FORMAT, &portable))
 		hint = psprintf("The bytes look like format portable: cast them to %s.",
 						bk_width_type_name(in->width));
 	else if (hint == NULL && !in->has_magic)
@@ -27,23 +27,23 @@ report_fault(const BkFormat *format, const BkInput *in)
 }
 
 static BkSet
-read_foreign(const BkFormat *format, const char *data, Size size, BkWidth width)
+read_foreign(const BkBitmapFormat *format, const char *data, Size size, BkWidth width)
 {
-	BkInput in = {data, size, .width = width};
+	BkImport in = {data, size, .width = width};
 
-	if (!bk_format_read(format, &in))
+	if (!bk_bitmap_format_read(format, &in))
 		report_fault(format, &in);
 	if (in.greatest > bk_width_last_member(width))
 		ereport(
 			ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 			errmsg("value " UINT64_FORMAT " is out of range for type roaringbitmap", in.greatest),
 			errhint("Call rb64_import, which returns a roaringbitmap64."));
-	return bk_input_set(&in);
+	return bk_import_set(&in);
 }
 
 BK_ROARING_FUNCTION(bk_rb_import, bk_rb64_import)
 {
-	const BkFormat *format = bk_format_named(text_to_cstring(PG_GETARG_TEXT_PP(1)));
+	const BkBitmapFormat *format = bk_bitmap_format_named(text_to_cstring(PG_GETARG_TEXT_PP(1)));
 	bytea *bytes = PG_GETARG_BYTEA_PP(0);
 	const char *data = VARDATA_ANY(bytes);
 	Size size = VARSIZE_ANY_EXHDR(bytes);
@@ -59,7 +59,7 @@ BK_ROARING_FUNCTION(bk_rb_import, bk_rb64_import)
 
 BK_ROARING_FUNCTION(bk_rb_export, bk_rb64_export)
 {
-	const BkFormat *format = bk_format_named(text_to_cstring(PG_GETARG_TEXT_PP(1)));
+	const BkBitmapFormat *format = bk_bitmap_format_named(text_to_cstring(PG_GETARG_TEXT_PP(1)));
 
 	if (format->write == NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

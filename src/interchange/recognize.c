@@ -17,11 +17,11 @@ importer(BkWidth width)
 
 /* Whether that importer takes the bytes, or has something to say about this very format. */
 static bool
-suits(const BkFormat *format, const char *data, Size size, BkWidth width)
+suits(const BkBitmapFormat *format, const char *data, Size size, BkWidth width)
 {
-	BkInput in = {data, size, .width = width, .check_only = true};
+	BkImport in = {data, size, .width = width, .check_only = true};
 
-	return (bk_format_read(format, &in) || in.has_magic) &&
+	return (bk_bitmap_format_read(format, &in) || in.has_magic) &&
 		   in.greatest <= bk_width_last_member(width);
 }
 
@@ -37,7 +37,7 @@ bk_recognize_bitmap(const char *data, Size size, BkWidth width)
 						bk_width_type_name(other), importer(other));
 
 	initStringInfo(&hint);
-	for (const BkFormat *format = BK_PORTABLE_FORMAT + 1; format->name != NULL; format++)
+	for (const BkBitmapFormat *format = BK_PORTABLE_FORMAT + 1; format->name != NULL; format++)
 	{
 		bool suits_own = suits(format, data, size, width);
 		bool suits_other = suits(format, data, size, other);

@@ -4,12 +4,12 @@
  * The first fault is kept, and every later read gives zero and consumes nothing. A format's reader
  * therefore needs to look for a fault only in its loops.
  */
-#ifndef BITKIT_INTERCHANGE_INPUT_H
-#define BITKIT_INTERCHANGE_INPUT_H
+#ifndef BITKIT_INTERCHANGE_IMPORT_H
+#define BITKIT_INTERCHANGE_IMPORT_H
 
 #include "roaring/core/accumulator.h"
 
-typedef struct BkInput
+typedef struct BkImport
 {
 	const char *data;
 	Size size;
@@ -22,29 +22,29 @@ typedef struct BkInput
 	uint64 greatest;   /* of the members so far */
 	BkSet chunks;      /* of the bitmaps so far; they borrow from `data` */
 	BkAccumulator *listed;
-} BkInput;
+} BkImport;
 
-extern void bk_input_fail(BkInput *in, const char *format, ...)
+extern void bk_import_fail(BkImport *in, const char *format, ...)
 	__attribute__((format(__printf__, 2, 3)));
 
 static inline Size
-bk_input_left(const BkInput *in)
+bk_import_left(const BkImport *in)
 {
 	return in->size - in->at;
 }
 
 /* Unsigned numbers of up to 8 bytes. A varint has 7 bits a byte, lowest first. */
-extern uint64 bk_input_little_endian(BkInput *in, int bytes);
-extern uint32 bk_input_big_endian32(BkInput *in);
-extern uint64 bk_input_varint(BkInput *in);
+extern uint64 bk_import_little_endian(BkImport *in, int bytes);
+extern uint32 bk_import_big_endian32(BkImport *in);
+extern uint64 bk_import_varint(BkImport *in);
 
 /* Members of `bytes` bytes each, in any order. `high` supplies the upper half of 4-byte ones. */
-extern void bk_input_list(BkInput *in, uint64 count, int bytes, uint32 high);
+extern void bk_import_list(BkImport *in, uint64 count, int bytes, uint32 high);
 
 /* Reads one 32-bit bitmap, whose members get `high` as their upper half. */
-typedef void (*BkBitmapReader)(BkInput *in, uint32 high);
+typedef void (*BkBitmapReader)(BkImport *in, uint32 high);
 
-extern void bk_input_portable(BkInput *in, uint32 high);
+extern void bk_import_portable(BkImport *in, uint32 high);
 
 typedef enum BkBucketKeys
 {
@@ -54,9 +54,9 @@ typedef enum BkBucketKeys
 } BkBucketKeys;
 
 /* Pairs of an ascending 32-bit key and a bitmap: the body of every 64-bit format. */
-extern void bk_input_buckets(BkInput *in, uint64 count, BkBucketKeys keys, BkBitmapReader read);
+extern void bk_import_buckets(BkImport *in, uint64 count, BkBucketKeys keys, BkBitmapReader read);
 
 /* The members of valid input. The set borrows from the input and its bytes. */
-extern BkSet bk_input_set(BkInput *in);
+extern BkSet bk_import_set(BkImport *in);
 
 #endif

@@ -3,26 +3,26 @@
 
 #include "port/pg_bswap.h"
 
-#include "interchange/output.h"
+#include "interchange/export.h"
 #include "roaring/format/format.h"
 
 void
-bk_output_little_endian(StringInfo out, uint64 number, int bytes)
+bk_export_little_endian(StringInfo out, uint64 number, int bytes)
 {
 	Assert(bytes <= (int) sizeof(number));
 	appendBinaryStringInfo(out, (const char *) &number, bytes);
 }
 
 void
-bk_output_varint(StringInfo out, uint64 number)
+bk_export_varint(StringInfo out, uint64 number)
 {
 	for (; number >= 0x80; number >>= 7)
-		bk_output_little_endian(out, number | 0x80, 1);
-	bk_output_little_endian(out, number, 1);
+		bk_export_little_endian(out, number | 0x80, 1);
+	bk_export_little_endian(out, number, 1);
 }
 
 void
-bk_output_portable(StringInfo out, const BkSet *set, BkWidth width)
+bk_export_portable(StringInfo out, const BkSet *set, BkWidth width)
 {
 	int size = (int) bk_set_measure(set, width, BK_FORMS_UNCHANGED);
 
@@ -38,7 +38,7 @@ bucket_of(const BkChunk *chunk)
 }
 
 void
-bk_output_buckets(StringInfo out, const BkSet *set, bool big_endian_keys)
+bk_export_buckets(StringInfo out, const BkSet *set, bool big_endian_keys)
 {
 	BkSet bucket = {0};
 
@@ -53,8 +53,8 @@ bk_output_buckets(StringInfo out, const BkSet *set, bool big_endian_keys)
 			chunk.key &= BK_CHUNK_LAST;
 			bk_set_append(&bucket, chunk);
 		}
-		bk_output_little_endian(out, big_endian_keys ? pg_bswap32(high) : high, 4);
-		bk_output_portable(out, &bucket, BK_WIDTH_32);
+		bk_export_little_endian(out, big_endian_keys ? pg_bswap32(high) : high, 4);
+		bk_export_portable(out, &bucket, BK_WIDTH_32);
 	}
 }
 

@@ -5,14 +5,14 @@
 
 #include "port/pg_bswap.h"
 
-#include "interchange/input.h"
+#include "interchange/import.h"
 #include "roaring/format/format.h"
 
 #define SIGN_BIT 0x80000000U
 #define FAULT_BYTES 256
 
 void
-bk_input_fail(BkInput *in, const char *format, ...)
+bk_import_fail(BkImport *in, const char *format, ...)
 {
 	if (in->fault != NULL)
 		return;
@@ -28,10 +28,10 @@ bk_input_fail(BkInput *in, const char *format, ...)
 
 /* Consumes `count` items of `bytes` each. NULL after a fault. */
 static const char *
-take(BkInput *in, uint64 count, int bytes)
+take(BkImport *in, uint64 count, int bytes)
 {
-	if (count > bk_input_left(in) / bytes)
-		bk_input_fail(in, "The value is truncated: it ends after %zu bytes.", in->size);
+	if (count > bk_import_left(in) / bytes)
+		bk_import_fail(in, "The value is truncated: it ends after %zu bytes.", in->size);
 	if (in->fault != NULL)
 		return NULL;
 	in->at += count * bytes;
@@ -39,7 +39,7 @@ take(BkInput *in, uint64 count, int bytes)
 }
 
 uint64
-bk_input_little_endian(BkInput *in, int bytes)
+bk_import_little_endian(BkImport *in, int bytes)
 {
 	const char *from = take(in, 1, bytes);
 	uint64 number = 0;
@@ -51,31 +51,31 @@ bk_input_little_endian(BkInput *in, int bytes)
 }
 
 uint32
-bk_input_big_endian32(BkInput *in)
+bk_import_big_endian32(BkImport *in)
 {
-	return pg_bswap32((uint32) bk_input_little_endian(in, 4));
+	return pg_bswap32((uint32) bk_import_little_endian(in, 4));
 }
 
 uint64
-bk_input_varint(BkInput *in)
+bk_import_varint(BkImport *in)
 {
 	uint64 number = 0;
 
 	/* Nine bytes hold 63 bits, which is more than any count or size needs. */
 	for (int shift = 0; shift < 63; shift += 7)
 	{
-		uint64 byte = bk_input_little_endian(in, 1);
+		uint64 byte = bk_import_little_endian(in, 1);
 
 		number |= (byte & 0x7F) << shift;
 		if (byte < 0x80)
 			return number;
 	}
-	bk_input_fail(in, "The number that ends at byte %zu is too long.", in->at);
+	bk_import_fail(in, "The number that ends at byte %zu is too long.", in->at);
 	return 0;
 }
 
 void
-bk_input_list(BkInput *in, uint64 count, int bytes, uint32 high)
+bk_import_list(BkImport *in, uint64 count, int bytes, uint32 high)
 {
 	const char *from = take(in, count, bytes);
 
@@ -98,22 +98,22 @@ bk_input_list(BkInput *in, uint64 count, int bytes, uint32 high)
 }
 
 void
-bk_input_portable(BkInput *in, uint32 high)
+bk_import_portable(BkImport *in, uint32 high)
 {
 	if (in->fault != NULL)
 		return;
 
 	const char *start = in->data + in->at;
-	Size size = roaring_bitmap_portable_deserialize_size(start, bk_input_left(in));
+	Size size = roaring_bitmap_portable_deserialize_size(start, bk_import_left(in));
 	BkFormatFault fault = {.reason = "It has no valid header."};
 	BkSet view;
 
 	/* CRoaring gives a size of 0 and no reason, so the parser is asked for one. */
-	if (!bk_view_input(start, size > 0 ? size : bk_input_left(in), BK_WIDTH_32, &view, &fault) ||
+	if (!bk_view_input(start, size > 0 ? size : bk_import_left(in), BK_WIDTH_32, &view, &fault) ||
 		size == 0)
 	{
-		bk_input_fail(in, "The bitmap that starts at byte %zu is invalid. %s", in->at,
-					  fault.reason);
+		bk_import_fail(in, "The bitmap that starts at byte %zu is invalid. %s", in->at,
+					   fault.reason);
 		return;
 	}
 	in->at += size;
@@ -146,19 +146,19 @@ order_unsigned(BkSet *set)
 }
 
 void
-bk_input_buckets(BkInput *in, uint64 count, BkBucketKeys keys, BkBitmapReader read)
+bk_import_buckets(BkImport *in, uint64 count, BkBucketKeys keys, BkBitmapReader read)
 {
 	uint32 bias = keys == BK_KEYS_BIG_ENDIAN_SIGNED ? SIGN_BIT : 0;
 	int64 previous = -1;
 
 	for (; count > 0 && in->fault == NULL; count--)
 	{
-		uint32 high = keys == BK_KEYS_LITTLE_ENDIAN ? (uint32) bk_input_little_endian(in, 4)
-													: bk_input_big_endian32(in);
+		uint32 high = keys == BK_KEYS_LITTLE_ENDIAN ? (uint32) bk_import_little_endian(in, 4)
+													: bk_import_big_endian32(in);
 
 		CHECK_FOR_INTERRUPTS();
 		if ((high ^ bias) <= previous)
-			bk_input_fail(in, "The buckets do not ascend.");
+			bk_import_fail(in, "The buckets do not ascend.");
 		previous = high ^ bias;
 		read(in, high);
 	}
@@ -167,7 +167,7 @@ bk_input_buckets(BkInput *in, uint64 count, BkBucketKeys keys, BkBitmapReader re
 }
 
 BkSet
-bk_input_set(BkInput *in)
+bk_import_set(BkImport *in)
 {
 	Assert(in->fault == NULL && !in->check_only);
 	if (in->listed == NULL)
