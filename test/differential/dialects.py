@@ -42,6 +42,7 @@ class Dialect:
     contains: str | None = None
     count: str | None = None
     takes_negatives: bool = True
+    contains_as_function: str | None = None  # the planner takes another route for a call than for an operator
     large: bool = False  # whether sets of thousands can be read back
 
 
@@ -78,6 +79,7 @@ def exact(type_name, prefix, member, **options):
         {"or": "({0} | {1})", "and": "({0} & {1})", "xor": "({0} # {1})", "minus": "({0} - {1})"},
         "({1} <@ {0})",
         f"{prefix}_cardinality({{0}})",
+        contains_as_function=f"{prefix}_contains({{0}}, {{1}})",
         large=True,
         **options,
     )

@@ -49,7 +49,8 @@ class Draw:
         return result
 
     def contains(self, value, key):
-        return self.dialect.contains.format(value, key)
+        usual = self.dialect.contains
+        return self.pick(usual, self.dialect.contains_as_function or usual).format(value, key)
 
     def show(self, value, *columns):
         """Something that plain SQL can compare: the members, their count, or a probe."""
