@@ -1,4 +1,4 @@
---@ each TYPE,SYMBOL roaringbitmap,bk_rb_describe roaringbitmap64,bk_rb64_describe bitset,bk_bitset_describe
+--@ each TYPE,SYMBOL roaringbitmap,bk_rb_describe roaringbitmap64,bk_rb64_describe bitset,bk_bitset_describe bsi,bk_bsi_describe bsi64,bk_bsi_describe
 --: One line with the count, the range, the size and the first few members.
 CREATE FUNCTION bitkit_describe(value @TYPE@) RETURNS text AS 'MODULE_PATHNAME', '@SYMBOL@' @PURE@ COST 10;
 --@ end

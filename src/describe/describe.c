@@ -9,6 +9,9 @@
 
 #include "bitset/datum.h"
 #include "bloom/filter.h"
+#include "bsi/core/figures.h"
+#include "bsi/core/lookup.h"
+#include "bsi/sql/datum.h"
 #include "hll/datum.h"
 #include "roaring/sql/datum.h"
 
@@ -35,21 +38,38 @@ typedef struct SetSummary
 	int64 last;
 } SetSummary;
 
+/* "3 members from 1 to 9" */
+static void
+append_count(StringInfo line, const SetSummary *set, const char *noun)
+{
+	appendStringInfo(line, UINT64_FORMAT " %s%s", set->count, noun, plural(set->count));
+	if (set->count > 1)
+		appendStringInfo(line, " from " INT64_FORMAT " to " INT64_FORMAT, set->first[0], set->last);
+}
+
+/* ", 22 bytes: {1,5,9}". `values` is NULL, or has one for each member that is shown. */
+static void
+append_members(StringInfo line, const SetSummary *set, const int64 *values, Size bytes)
+{
+	appendStringInfo(line, ", %zu byte%s: {", bytes, plural(bytes));
+	for (uint64 i = 0; i < Min(set->count, MEMBERS_SHOWN); i++)
+	{
+		appendStringInfo(line, "%s" INT64_FORMAT, i > 0 ? "," : "", set->first[i]);
+		if (values != NULL)
+			appendStringInfo(line, ":" INT64_FORMAT, values[i]);
+	}
+	appendStringInfoString(line, set->count > MEMBERS_SHOWN ? ",...}" : "}");
+}
+
 static Datum
 describe_set(const char *type_name, const SetSummary *set, Size bytes)
 {
 	StringInfoData line;
 
 	initStringInfo(&line);
-	appendStringInfo(&line, "%s: " UINT64_FORMAT " member%s", type_name, set->count,
-					 plural(set->count));
-	if (set->count > 1)
-		appendStringInfo(&line, " from " INT64_FORMAT " to " INT64_FORMAT, set->first[0],
-						 set->last);
-	appendStringInfo(&line, ", %zu byte%s: {", bytes, plural(bytes));
-	for (uint64 i = 0; i < Min(set->count, MEMBERS_SHOWN); i++)
-		appendStringInfo(&line, "%s" INT64_FORMAT, i > 0 ? "," : "", set->first[i]);
-	appendStringInfoString(&line, set->count > MEMBERS_SHOWN ? ",...}" : "}");
+	appendStringInfo(&line, "%s: ", type_name);
+	append_count(&line, set, "member");
+	append_members(&line, set, NULL, bytes);
 	return CStringGetTextDatum(line.data);
 }
 
@@ -79,6 +99,30 @@ BK_FUNCTION(bk_bitset_describe)
 
 	bk_bits_list(bits, summary.first, MEMBERS_SHOWN);
 	return describe_set("bitset", &summary, stored_bytes(PG_GETARG_DATUM(0)));
+}
+
+BK_FUNCTION(bk_bsi_describe)
+{
+	BkBsi bsi = BK_GETARG_BSI(0);
+	BkSet ids = bk_bsi_ids(&bsi);
+	SetSummary summary = summarize_bitmap(&ids, bsi.width);
+	int64 values[MEMBERS_SHOWN] = {0};
+	int64 least, greatest;
+	BkReader reader;
+	StringInfoData line;
+
+	bk_reader_open(&reader, PG_GETARG_DATUM(0));
+	for (uint64 i = 0; i < Min(summary.count, MEMBERS_SHOWN); i++)
+		bk_bsi_stored_value(&reader, bk_set_member_at(&ids, i), &values[i]);
+
+	initStringInfo(&line);
+	appendStringInfo(&line, "%s: ", bk_bsi_type_name(bsi.width));
+	append_count(&line, &summary, "id");
+	if (summary.count > 1 && bk_bsi_percentile(&bsi, NULL, 0, &least) &&
+		bk_bsi_percentile(&bsi, NULL, 1, &greatest))
+		appendStringInfo(&line, ", values from " INT64_FORMAT " to " INT64_FORMAT, least, greatest);
+	append_members(&line, &summary, values, bsi.size);
+	return CStringGetTextDatum(line.data);
 }
 
 /* "about 12 text keys". A value that has held no key has no key type yet. */

@@ -35,6 +35,20 @@ def test_members_are_signed_and_in_unsigned_order(shared_db):
         assert line == f"{type_name}: 3 members from 3 to -1, {size} bytes: {{3,-5,-1}}"
 
 
+@pytest.mark.parametrize("type_name", ["bsi", "bsi64"])
+@pytest.mark.parametrize(
+    "members, summary, shown",
+    [
+        ("{}", "0 ids", "{}"),
+        ("{7:-3}", "1 id", "{7:-3}"),
+        ("{-1:9,1:0,2:-8,3:5,4:1,700:2}", "6 ids from 1 to -1, values from -8 to 9", "{1:0,2:-8,3:5,4:1,700:2,...}"),
+    ],
+)
+def test_bit_sliced_indexes(shared_db, type_name, members, summary, shown):
+    line, size = described(shared_db, f"'{members}'::{type_name}")
+    assert line == f"{type_name}: {summary}, {size} bytes: {shown}"
+
+
 @pytest.mark.parametrize("type_name", ["bloom", "counting_bloom"])
 def test_filters(shared_db, type_name):
     value = f"(SELECT {type_name}_agg(i::text, 1000, 0.01) FROM generate_series(1, 500) AS i)"
