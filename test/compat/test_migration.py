@@ -185,10 +185,12 @@ def extension_as_installed(dbname, name):
 
 
 @each_peer
-@pytest.mark.parametrize("way", ["In place", pytest.param("By dump and restore", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["In place", "By dump and restore"])
 def test_a_dependent_extension_moves_too(peer, way, server, tmp_path):
     dependent, moved = f"on_{peer}", "shop" if way == "In place" else "shop_new"
     with shop_with(peer):
+        fill_shop(peer)
         add_dependent(peer)
         before, installed = contents("shop"), extension_as_installed("shop", dependent)
         server.install_stand_ins()
@@ -196,7 +198,8 @@ def test_a_dependent_extension_moves_too(peer, way, server, tmp_path):
         assert dict(extensions_of(moved)) == {"bitkit": "public", peer: "public", dependent: dependent}
         if way == "In place":
             assert extension_as_installed(moved, dependent) == installed
-        assert set(before) <= set(contents(moved))
+        # On a recreated object, a privilege that the extension's script gave now counts as the user's.
+        assert set(contents(moved)) - {"GRANT SELECT ON TABLE on_hll.total TO pg_monitor;"} == set(before)
         with connect(moved) as db:
             db.execute(f"SELECT {dependent}.record_visit(77)")
             assert db.row(f"SELECT size, (SELECT max(site) FROM {dependent}.visits) FROM doubled") == (8, 5)
@@ -205,7 +208,20 @@ def test_a_dependent_extension_moves_too(peer, way, server, tmp_path):
 
 
 @needs_hll
-@pytest.mark.slow
+def test_a_plain_dump_restores_into_another_schema_with_only_the_documented_error(server, tmp_path):
+    with shop_with("hll", schema="kit"):
+        run_on_shop("CREATE TABLE days AS SELECT kit.hll_add_agg(kit.hll_hash_integer(1)) AS users")
+        server.install_stand_ins()
+        restore = shell(
+            """createdb shop_new && psql -d shop_new -c 'CREATE SCHEMA kit; CREATE EXTENSION bitkit SCHEMA kit'
+               pg_dump shop | psql -d shop_new""",
+            tmp_path,
+        )
+        assert re.findall("ERROR: +(.*)", restore.stderr) == ['schema "kit" already exists']
+        assert contents("shop_new") == contents("shop")
+
+
+@needs_hll
 def test_a_move_does_not_start_without_the_stand_in_that_it_needs(server, tmp_path):
     with shop_with("hll"):
         add_dependent("hll")
