@@ -52,7 +52,7 @@ SELECT label, pg_temp.try(literal) FROM (VALUES
     ('log2m 3', '\xf1030100'),
     ('log2m 19', '\xf1130100'),
     ('hash 3', '\xf10e0300'),
-    ('key type 5', '\xf20e01050100000000000000'),
+    ('key type 11', '\xf20e010b0100000000000000'),
     ('EMPTY with a key type', '\xf10e0101'),
     ('no key type', '\xf20e01000100000000000000'),
     ('Redis with integers', '\xf30e0201410000'),

@@ -6,6 +6,9 @@
 #include "prelude.h"
 
 #include "bitset/datum.h"
+#include "bitset/init.h"
+#include "common/builder.h"
+#include "common/large_result.h"
 #include "common/moving_frame.h"
 
 /* Past this size a state no longer stays in the processor's nearest caches. */
@@ -31,16 +34,13 @@ get_state(FunctionCallInfo fcinfo)
 	return likely(state != NULL) ? state : expand_state(fcinfo);
 }
 
-/* Asks for the member's byte now and sets it later, so that no row waits for memory. */
+/* Prefetches the member's byte now and sets it later, so that no row waits for memory. */
 static inline void
-add_later(BkExpandedBitset *state, uint32 position)
+add_later(BkExpandedBitset *state, uint64 position)
 {
-	if (unlikely(state->pending == NULL))
-		state->pending = MemoryContextAlloc(state->set.memory, MAX_PENDING * sizeof(uint32));
-	if (state->pending_count == MAX_PENDING)
-		bk_bitset_settle(state);
 	__builtin_prefetch(state->set.bytes + position / 8, 1);
-	state->pending[state->pending_count++] = position;
+	if (bk_pending_add(&state->pending, position, MAX_PENDING, state->set.memory))
+		bk_bitset_flush(state);
 }
 
 BK_FUNCTION(bk_bitset_build_trans)
@@ -48,27 +48,43 @@ BK_FUNCTION(bk_bitset_build_trans)
 	if (PG_ARGISNULL(1))
 	{
 		bk_aggregate_context(fcinfo);
-		fcinfo->isnull = PG_ARGISNULL(0);
-		return PG_GETARG_DATUM(0);
+		return bk_skip_row(fcinfo);
 	}
 
 	BkExpandedBitset *state = get_state(fcinfo);
 	int64 position = PG_GETARG_INT64(1);
 
 	if (state->set.size > LARGE_STATE_BYTES && (uint64) position / 8 < state->set.size)
-		add_later(state, (uint32) position);
+		add_later(state, position);
 	else
 		bk_bitset_add(&state->set, position);
-	return bk_expanded_datum(state);
+	return bk_state_datum(state);
+}
+
+static void
+add_rows(Datum state, const BkRows *rows)
+{
+	BkExpandedBitset *object = bk_expanded_get(state, &bk_bitset_state_methods);
+
+	bk_bitset_add_many(&object->set, (const int64 *) rows->columns[0], rows->count);
+}
+
+void
+bk_bitset_register_builder(void)
+{
+	static const BkBuilder builder = {bk_bitset_build_trans, 1, add_rows};
+
+	bk_register_builders(&builder, 1);
 }
 
 static Datum
 accumulate(FunctionCallInfo fcinfo, BkBitOp op)
 {
 	BkExpandedBitset *state = get_state(fcinfo);
+	BkBitset *set = bk_bitset_flush(state);
 
-	bk_bitset_update_from(bk_bitset_settle(state), op, PG_GETARG_DATUM(1));
-	return bk_expanded_datum(state);
+	bk_bitset_update(set, op, bk_bitset_read_operand(set, op, PG_GETARG_DATUM(1)));
+	return bk_state_datum(state);
 }
 
 BK_FUNCTION(bk_bitset_and_trans)
@@ -92,77 +108,52 @@ BK_FUNCTION(bk_bitset_final)
 
 	if (state == NULL)
 		return PG_GETARG_DATUM(0);
-	PG_RETURN_BYTEA_P(bk_bitset_flatten(bk_bitset_bits(bk_bitset_settle(state))));
+	return bk_final_result(
+		fcinfo, PointerGetDatum(bk_bitset_flatten(bk_bitset_bits(bk_bitset_flush(state)))));
 }
 
 /* Moving mode for AND and OR, whose summaries are BkBitsets. XOR is its own inverse. */
 
 static BkBitset *
-new_summary(BkBits bits)
+new_summary(BkBits bits, MemoryContext memory)
 {
-	BkBitset *summary = palloc(sizeof(*summary));
+	BkBitset *summary = MemoryContextAlloc(memory, sizeof(*summary));
 
-	*summary = BK_EMPTY_BITSET;
+	*summary = (BkBitset){.memory = memory};
 	bk_bitset_copy(summary, bits);
 	return summary;
 }
 
 static void *
-copy_summary(const void *summary)
+copy_summary(const void *summary, MemoryContext memory)
 {
-	return new_summary(bk_bitset_bits(summary));
+	return new_summary(bk_bitset_bits(summary), memory);
 }
 
 static void *
-extend_summary(BkBitset *summary, BkBitOp op, Datum input)
+add_to_summary(void *summary, Datum input, int op, MemoryContext memory)
 {
 	if (summary == NULL)
-		return new_summary(bk_bitset_read_all(input));
-
-	/* Slices of the input must not pile up in the summary's memory, which is current here. */
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "bitset window input", ALLOCSET_SMALL_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
-
-	bk_bitset_update_from(summary, op, input);
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(scratch);
+		return new_summary(bk_bitset_read_all(input), memory);
+	bk_bitset_update(summary, op, bk_bitset_read_operand(summary, op, input));
 	return summary;
 }
 
 static Datum
-join_summaries(FunctionCallInfo fcinfo, BkBitOp op)
+join_summaries(void *first, void *second, int op)
 {
-	void *summaries[2];
-	int count = bk_window_summaries(fcinfo, summaries);
-
-	if (count == 0)
-		PG_RETURN_NULL();
-	if (count == 1)
-		PG_RETURN_BYTEA_P(bk_bitset_flatten(bk_bitset_bits(summaries[0])));
+	if (second == NULL)
+		PG_RETURN_BYTEA_P(bk_bitset_flatten(bk_bitset_bits(first)));
 
 	BkExpandedBitset *result = bk_bitset_result();
 
-	bk_bitset_assign(&result->set, op, bk_bitset_bits(summaries[0]), bk_bitset_bits(summaries[1]));
-	return bk_expanded_datum(result);
+	bk_bitset_assign(&result->set, op, bk_bitset_bits(first), bk_bitset_bits(second));
+	return bk_result_datum(result);
 }
 
-#define MOVING_AGGREGATE(name, op)                                                                 \
-	static void *extend_##name(void *summary, Datum input)                                         \
-	{                                                                                              \
-		return extend_summary(summary, op, input);                                                 \
-	}                                                                                              \
-	BK_FUNCTION(bk_bitset_##name##_window_push)                                                    \
-	{                                                                                              \
-		static const BkWindowMethods methods = {extend_##name, copy_summary};                      \
-                                                                                                   \
-		return bk_window_push(fcinfo, &methods);                                                   \
-	}                                                                                              \
-	BK_FUNCTION(bk_bitset_##name##_window_final)                                                   \
-	{                                                                                              \
-		return join_summaries(fcinfo, op);                                                         \
-	}                                                                                              \
-	extern int no_such_variable
+static const BkFrameMethods frame_methods = {add_to_summary, copy_summary};
 
-MOVING_AGGREGATE(and, BK_BIT_AND);
-MOVING_AGGREGATE(or, BK_BIT_OR);
+BK_FRAME_PUSH(bk_bitset_and_window_push, frame_methods, BK_BIT_AND);
+BK_FRAME_PUSH(bk_bitset_or_window_push, frame_methods, BK_BIT_OR);
+BK_FRAME_FINAL(bk_bitset_and_window_final, join_summaries);
+BK_FRAME_FINAL(bk_bitset_or_window_final, join_summaries);

@@ -11,9 +11,11 @@
 #define WORD_BYTES sizeof(uint64)
 #define ALL_ONES PG_UINT64_MAX
 #define BLOCK_BYTES (BITSET_CONTAINER_SIZE_IN_WORDS * WORD_BYTES)
-#define COPY_PIECE_BYTES ((Size) 8 << 20)
 
-/* The container routines take words, and stored bits are not aligned. */
+/*
+ * The routines used here read whole blocks, and assume nothing about how many bits are set. They
+ * take words, however, and stored bits are not aligned.
+ */
 #if defined(__x86_64__) || defined(__aarch64__)
 #define HAS_BLOCK(at, size) ((at) + BLOCK_BYTES <= (size))
 #else
@@ -193,7 +195,7 @@ bk_bits_previous_clear(BkBits bits, int64 from)
 	return BK_NO_POSITION;
 }
 
-/* Each step leaves the bits that start a run of `covered` ones, which nearly doubles. */
+/* After each step, a bit is set only if a run of `covered` ones starts there. */
 static inline bool
 has_run(uint64 word, int length)
 {
@@ -289,20 +291,5 @@ bk_bits_mirror(uint8 *into, BkBits bits)
 		word = (word & pairs) << 2 | (word >> 2 & pairs);
 		word = (word & singles) << 1 | (word >> 1 & singles);
 		store_word(into, bits.size, at, word);
-	}
-}
-
-void
-bk_bits_copy(uint8 *into, const uint8 *from, Size size)
-{
-	for (Size at = 0; at < size; at += COPY_PIECE_BYTES)
-	{
-		Size piece = Min(COPY_PIECE_BYTES, size - at);
-
-		CHECK_FOR_INTERRUPTS();
-		if (from != NULL)
-			memcpy(into + at, from + at, piece);
-		else
-			memset(into + at, 0, piece);
 	}
 }

@@ -75,7 +75,4 @@ extern int bk_bits_compare(BkBits a, BkBits b);
 /* Copies, reversing each byte: Redis and bit varying count from a byte's highest bit. */
 extern void bk_bits_mirror(uint8 *into, BkBits bits);
 
-/* A memcpy, or zeros if `from` is NULL, that can be cancelled: fresh pages are slow to touch. */
-extern void bk_bits_copy(uint8 *into, const uint8 *from, Size size);
-
 #endif

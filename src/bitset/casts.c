@@ -18,7 +18,7 @@ from_mirrored(BkBits mirrored)
 									 pg_rightmost_one_pos32(mirrored.bytes[mirrored.size - 1]),
 								 NULL);
 	bk_bits_mirror(bk_bitset_allocate(&result->set, mirrored.size), mirrored);
-	return bk_expanded_datum(result);
+	return bk_result_datum(result);
 }
 
 /* The bits of argument 0, once its highest member is known to suit the other type. */
@@ -54,6 +54,28 @@ BK_FUNCTION(bk_bitset_to_redis)
 	PG_RETURN_BYTEA_P(string);
 }
 
+BK_FUNCTION(bk_bitset_from_bytes)
+{
+	BkReader reader;
+
+	bk_reader_open(&reader, PG_GETARG_DATUM(0));
+
+	BkBits bits = bk_bits_trim((BkBits){(const uint8 *) bk_reader_whole(&reader), reader.size});
+
+	if (bits.size > 0)
+		bk_bitset_check_storable(bk_bits_last(bits), NULL);
+	PG_RETURN_BYTEA_P(bk_bitset_flatten(bits));
+}
+
+BK_FUNCTION(bk_bitset_to_bytes)
+{
+	BkBits bits = bk_bitset_read_all(PG_GETARG_DATUM(0));
+	bytea *bytes = bk_value_alloc("bytea", bits.size);
+
+	bk_copy_bytes(VARDATA(bytes), bits.bytes, bits.size);
+	PG_RETURN_BYTEA_P(bytes);
+}
+
 BK_FUNCTION(bk_bitset_from_varbit)
 {
 	VarBit *string = PG_GETARG_VARBIT_P(0);
@@ -86,7 +108,7 @@ from_roaring(Datum bitmap, BkWidth width)
 		bk_bitset_check_storable(last, NULL);
 		bk_roaring_to_bits(bitmap, width, (char *) bk_bitset_allocate(&result->set, size), size);
 	}
-	return bk_expanded_datum(result);
+	return bk_result_datum(result);
 }
 
 static Datum

@@ -6,7 +6,7 @@
 static BkBits
 bits_of(ExpandedObjectHeader *header)
 {
-	return bk_bitset_bits(bk_bitset_settle((BkExpandedBitset *) header));
+	return bk_bitset_bits(bk_bitset_flush((BkExpandedBitset *) header));
 }
 
 static Size
@@ -59,22 +59,8 @@ bk_bitset_result(void)
 	return result;
 }
 
-BkExpandedBitset *
-bk_bitset_writable(Datum datum)
+BkBits
+bk_bitset_read_operand(const BkBitset *set, BkBitOp op, Datum operand)
 {
-	BkExpandedBitset *result = bk_expanded_get_writable(datum, &bk_bitset_result_methods);
-
-	if (result == NULL)
-	{
-		result = bk_bitset_result();
-		bk_bitset_copy(&result->set, bk_bitset_read_all(datum));
-	}
-	return result;
-}
-
-void
-bk_bitset_update_from(BkBitset *set, BkBitOp op, Datum operand)
-{
-	bk_bitset_update(set, op,
-					 bk_bitset_read_start(operand, bk_bit_op_grows(op) ? SIZE_MAX : set->size));
+	return bk_bitset_read_start(operand, bk_bit_op_grows(op) ? SIZE_MAX : set->size);
 }

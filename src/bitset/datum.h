@@ -5,32 +5,31 @@
 #include "bitset/format.h"
 #include "bitset/set.h"
 #include "common/expanded.h"
+#include "common/pending.h"
 #include "storage/reader.h"
 
 typedef struct BkExpandedBitset
 {
 	ExpandedObjectHeader header;
 	BkBitset set;
-
-	/* Members that bitset_agg has yet to add to its state. Results have none. */
-	uint32 *pending;
-	int pending_count;
+	BkPending pending; /* members that bitset_agg has yet to add to its state; results have none */
 } BkExpandedBitset;
 
 /* The set, with its pending members added. */
 static inline BkBitset *
-bk_bitset_settle(BkExpandedBitset *object)
+bk_bitset_flush(BkExpandedBitset *object)
 {
-	for (int i = 0; i < object->pending_count; i++)
-		bk_bitset_add(&object->set, object->pending[i]);
-	object->pending_count = 0;
+	for (uint32 i = 0; i < object->pending.count; i++)
+		bk_bitset_add(&object->set, (int64) object->pending.items[i]);
+	object->pending.count = 0;
 	return &object->set;
 }
 
 extern const ExpandedObjectMethods bk_bitset_result_methods;
 extern const ExpandedObjectMethods bk_bitset_state_methods;
 
-/* An argument, of which only the parts asked for are read. They last as a BkReader's do. */
+/* An argument, of which only the parts asked for are read. See storage/reader.h for how long they
+ * last. */
 typedef struct BkBitsetReader
 {
 	const BkBitset *expanded; /* or NULL, and `flat` reads it */
@@ -47,7 +46,7 @@ bk_bitset_open(BkBitsetReader *reader, Datum datum)
 		object = bk_expanded_get(datum, &bk_bitset_state_methods);
 	if (object != NULL)
 	{
-		*reader = (BkBitsetReader){.expanded = bk_bitset_settle(object)};
+		*reader = (BkBitsetReader){.expanded = bk_bitset_flush(object)};
 		reader->size = reader->expanded->size;
 		return;
 	}
@@ -70,6 +69,18 @@ bk_bitset_read(BkBitsetReader *reader, Size offset, Size length)
 		length};
 }
 
+static inline bool
+bk_bitset_has(Datum set, int64 position)
+{
+	BkBitsetReader reader;
+
+	bk_bitset_open(&reader, set);
+
+	BkBits byte = bk_bitset_read(&reader, position / 8, 1);
+
+	return byte.size > 0 && (byte.bytes[0] >> position % 8 & 1) != 0;
+}
+
 /* The start of a value's bits: at most `length` bytes. */
 extern BkBits bk_bitset_read_start(Datum datum, Size length);
 
@@ -83,11 +94,8 @@ extern int64 bk_bitset_read_last(BkBitsetReader *reader);
 /* A new, empty result. */
 extern BkExpandedBitset *bk_bitset_result(void);
 
-/* The argument itself if this call may change it, or else a copy. */
-extern BkExpandedBitset *bk_bitset_writable(Datum datum);
-
-/* Makes a set `set op operand`, reading no more of the operand than can matter. */
-extern void bk_bitset_update_from(BkBitset *set, BkBitOp op, Datum operand);
+/* As much of an operand as can matter to `set op operand`. */
+extern BkBits bk_bitset_read_operand(const BkBitset *set, BkBitOp op, Datum operand);
 
 /* A position that is only looked at or cleared may be any size, but not negative (22003). */
 static inline int64

@@ -1,11 +1,7 @@
-/* The stored form of a bitset, and its text. */
+/* The stored form of a bitset. */
 #include "prelude.h"
 
-#include <ctype.h>
-
 #include "bitset/format.h"
-#include "bitset/set.h"
-#include "common/members.h"
 
 StaticAssertDecl(BK_BITSET_MAX_POSITION < PG_UINT32_MAX, "the count of a full bitset fits a u32");
 
@@ -36,7 +32,7 @@ bk_bitset_flatten_into(BkBits bits, void *value)
 	SET_VARSIZE(value, bk_bitset_flat_size(bits));
 	payload[0] = BK_BITSET_VERSION;
 	bk_store32(payload + BK_BITSET_COUNT_OFFSET, (uint32) bk_bits_count(bits));
-	bk_bits_copy(payload + BK_BITSET_HEADER_BYTES, bits.bytes, bits.size);
+	bk_copy_bytes(payload + BK_BITSET_HEADER_BYTES, bits.bytes, bits.size);
 }
 
 bytea *
@@ -53,7 +49,9 @@ invalid(int sqlstate, const char *reason, Node *escontext)
 {
 	ereturn(escontext, NULL, errcode(sqlstate), errmsg("invalid bitset value"),
 			errdetail("%s", reason),
-			errhint("Bytes with no header, such as a Redis bitmap, go through bitset_from_redis."));
+			errhint("For plain bits with no header, use bitset_from_bytes if the lowest bit of a "
+					"byte comes first (set_bit, Java's BitSet), or bitset_from_redis if the "
+					"highest does."));
 }
 
 bytea *
@@ -67,8 +65,6 @@ bk_bitset_validate(const char *data, Size size, int sqlstate, Node *escontext)
 	if (data[0] != BK_BITSET_VERSION)
 		return invalid(sqlstate, psprintf("Format version %d is unknown.", (uint8) data[0]),
 					   escontext);
-	if (!bk_check_size("bitset", (double) size, NULL, escontext))
-		return NULL;
 
 	BkBits bits = {(const uint8 *) data + BK_BITSET_HEADER_BYTES, size - BK_BITSET_HEADER_BYTES};
 	bytea *value = bk_bitset_flatten(bk_bits_trim(bits));
@@ -80,73 +76,5 @@ bk_bitset_validate(const char *data, Size size, int sqlstate, Node *escontext)
 			sqlstate,
 			psprintf("Its header gives a count of %u, and its bits one of %u.", declared, counted),
 			escontext);
-	return value;
-}
-
-typedef struct Extremes
-{
-	int64 lowest, highest;
-} Extremes;
-
-static void
-track_extremes(void *sink, int64 position)
-{
-	Extremes *extremes = sink;
-
-	extremes->lowest = Min(extremes->lowest, position);
-	extremes->highest = Max(extremes->highest, position);
-}
-
-static void
-add_position(void *set, int64 position)
-{
-	bk_bitset_add(set, position);
-}
-
-/* The first pass refuses a bad literal before any memory is spent on it. */
-static bytea *
-parse_members(const char *text, Node *escontext)
-{
-	Extremes extremes = {0};
-	BkBitset set = BK_EMPTY_BITSET;
-
-	if (!bk_parse_members(text, "bitset", PG_INT64_MIN, PG_INT64_MAX, track_extremes, &extremes,
-						  escontext) ||
-		!bk_bitset_check_storable(extremes.lowest, escontext) ||
-		!bk_bitset_check_storable(extremes.highest, escontext))
-		return NULL;
-	bk_bitset_reserve(&set, extremes.highest);
-	bk_parse_members(text, "bitset", 0, extremes.highest, add_position, &set, NULL);
-
-	bytea *value = bk_bitset_flatten(bk_bitset_bits(&set));
-
-	pfree(set.bytes);
-	return value;
-}
-
-bytea *
-bk_bitset_parse(const char *text, Node *escontext)
-{
-	char first = *bk_skip_space(text);
-
-	if (first == '{')
-		return parse_members(text, escontext);
-	if (first != '\\')
-		ereturn(escontext, NULL, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-				errmsg("invalid input syntax for type bitset"),
-				errdetail("A bitset is written as {1,5,9}, or as \\x and hex digits."),
-				isdigit((unsigned char) first)
-					? errhint("Cast a single position to bigint, or a string of bits to varbit.")
-					: 0);
-
-	bytea *decoded = bk_hex_in(text, "bitset", ERRCODE_INVALID_TEXT_REPRESENTATION, escontext);
-
-	if (decoded == NULL)
-		return NULL;
-
-	bytea *value = bk_bitset_validate(VARDATA(decoded), VARSIZE(decoded) - VARHDRSZ,
-									  ERRCODE_INVALID_TEXT_REPRESENTATION, escontext);
-
-	pfree(decoded);
 	return value;
 }

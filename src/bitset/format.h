@@ -37,7 +37,4 @@ extern bytea *bk_bitset_flatten(BkBits bits);
  */
 extern bytea *bk_bitset_validate(const char *data, Size size, int sqlstate, Node *escontext);
 
-/* Reads "{1,5,9}" or hex. Returns NULL if an error was saved in `escontext`. */
-extern bytea *bk_bitset_parse(const char *text, Node *escontext);
-
 #endif

@@ -12,7 +12,7 @@
 
 #define MAX_ARRAY_MEMBERS ((int64) ((MaxAllocSize - ARR_OVERHEAD_NONULLS(1)) / sizeof(int64)))
 
-#define FIRST_WINDOW_BYTES 4096
+#define FIRST_PIECE_BYTES 4096
 
 BK_FUNCTION(bk_bitset_build)
 {
@@ -20,25 +20,13 @@ BK_FUNCTION(bk_bitset_build)
 	const int64 *positions = (const int64 *) ARR_DATA_PTR(array);
 	BkExpandedBitset *result = bk_bitset_result();
 	int64 count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
-	int64 lowest = 0, highest = 0;
 
 	/* NULL elements take no room among the data. */
 	if (ARR_HASNULL(array))
 		for (int64 i = count - 1; i >= 0; i--)
 			count -= att_isnull(i, ARR_NULLBITMAP(array));
-	for (int64 i = 0; i < count; i++)
-	{
-		lowest = Min(lowest, positions[i]);
-		highest = Max(highest, positions[i]);
-	}
-	bk_bitset_check_storable(lowest, NULL);
-	bk_bitset_reserve(&result->set, highest);
-	for (int64 i = 0; i < count; i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		bk_bitset_add(&result->set, positions[i]);
-	}
-	return bk_expanded_datum(result);
+	bk_bitset_add_many(&result->set, positions, count);
+	return bk_result_datum(result);
 }
 
 BK_FUNCTION(bk_bitset_to_array)
@@ -71,34 +59,35 @@ BK_FUNCTION(bk_bitset_to_array)
 }
 
 /*
- * A pass over argument 0 that lasts from call to call, which a reader does not. It copies windows
- * that double in size, so a query that stops early reads little.
+ * A pass over argument 0 by a set-returning function. What a reader returns does not last from call
+ * to call, so the pass copies pieces. They double in size, and a query that stops early reads
+ * little.
  */
 typedef struct Walk
 {
 	int64 position; /* where the next search starts */
-	Size offset;    /* of the window */
-	BkBits window;
+	Size offset;    /* of the piece */
+	BkBits piece;
 } Walk;
 
 /* False at the end of the value. */
 static bool
-next_window(FunctionCallInfo fcinfo, FuncCallContext *calls, Walk *walk)
+next_piece(FunctionCallInfo fcinfo, FuncCallContext *calls, Walk *walk)
 {
 	BkBitsetReader reader;
 
-	walk->offset += walk->window.size;
-	if (walk->window.size > 0)
-		pfree(unconstify(uint8 *, walk->window.bytes));
+	walk->offset += walk->piece.size;
+	if (walk->piece.size > 0)
+		pfree(unconstify(uint8 *, walk->piece.bytes));
 	bk_bitset_open(&reader, PG_GETARG_DATUM(0));
-	walk->window = bk_bitset_read(&reader, walk->offset, FIRST_WINDOW_BYTES + walk->offset);
-	if (walk->window.size == 0)
+	walk->piece = bk_bitset_read(&reader, walk->offset, FIRST_PIECE_BYTES + walk->offset);
+	if (walk->piece.size == 0)
 		return false;
 
-	uint8 *copy = MemoryContextAlloc(calls->multi_call_memory_ctx, walk->window.size);
+	uint8 *copy = MemoryContextAlloc(calls->multi_call_memory_ctx, walk->piece.size);
 
-	bk_bits_copy(copy, walk->window.bytes, walk->window.size);
-	walk->window.bytes = copy;
+	bk_copy_bytes(copy, walk->piece.bytes, walk->piece.size);
+	walk->piece.bytes = copy;
 	return true;
 }
 
@@ -111,12 +100,12 @@ walk_to(FunctionCallInfo fcinfo, FuncCallContext *calls, bool value)
 	do
 	{
 		int64 base = (int64) walk->offset * 8;
-		int64 found = bk_bits_next(walk->window, walk->position - base, value);
+		int64 found = bk_bits_next(walk->piece, walk->position - base, value);
 
-		walk->position = base + (found != BK_NO_POSITION ? found : bk_bits_end(walk->window));
+		walk->position = base + (found != BK_NO_POSITION ? found : bk_bits_end(walk->piece));
 		if (found != BK_NO_POSITION)
 			return true;
-	} while (next_window(fcinfo, calls, walk));
+	} while (next_piece(fcinfo, calls, walk));
 	return false;
 }
 

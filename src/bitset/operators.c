@@ -4,6 +4,8 @@
 #include "common/hashfn.h"
 
 #include "bitset/datum.h"
+#include "common/in_place.h"
+#include "common/ordering.h"
 
 typedef struct Operands
 {
@@ -21,19 +23,30 @@ open_operands(Operands *operands, Datum left, Datum right)
 
 #define common_bytes(operands, side) (bk_bitset_read(&(operands).side, 0, (operands).common).bytes)
 
-/* The result of an inner operator is changed in place: fresh memory costs more than the work. */
+/* Does all that can fail first, and then lets no cancel interrupt the change. */
+static void
+update_variable(BkBitset *set, BkBitOp op, Datum operand)
+{
+	BkBits other = bk_bitset_read_operand(set, op, operand);
+
+	if (bk_bit_op_grows(op) && other.size > 0)
+		bk_bitset_reserve(set, bk_bits_end(other) - 1);
+	HOLD_INTERRUPTS();
+	bk_bitset_update(set, op, other);
+	RESUME_INTERRUPTS();
+}
+
 static Datum
 combine(FunctionCallInfo fcinfo, BkBitOp op)
 {
 	for (int side = 0; side < (op == BK_BIT_ANDNOT ? 1 : 2); side++)
 	{
-		BkExpandedBitset *inner =
-			bk_expanded_get_writable(PG_GETARG_DATUM(side), &bk_bitset_result_methods);
+		BkExpandedBitset *variable = bk_changeable_arg(fcinfo, side, &bk_bitset_result_methods);
 
-		if (inner != NULL)
+		if (variable != NULL)
 		{
-			bk_bitset_update_from(&inner->set, op, PG_GETARG_DATUM(1 - side));
-			return bk_expanded_datum(inner);
+			update_variable(&variable->set, op, PG_GETARG_DATUM(1 - side));
+			return bk_changeable_datum(fcinfo, variable);
 		}
 	}
 
@@ -45,7 +58,7 @@ combine(FunctionCallInfo fcinfo, BkBitOp op)
 		&result->set, op,
 		bk_bitset_read(&operands.left, 0, op == BK_BIT_AND ? operands.common : SIZE_MAX),
 		bk_bitset_read(&operands.right, 0, bk_bit_op_grows(op) ? SIZE_MAX : operands.common));
-	return bk_expanded_datum(result);
+	return bk_changeable_datum(fcinfo, result);
 }
 
 /* Values carry their own counts, so each of these needs only the size of the intersection. */
@@ -67,21 +80,21 @@ count_combined(FunctionCallInfo fcinfo, BkBitOp op)
 	PG_RETURN_INT64(count);
 }
 
-#define SET_OPERATION(name, op)                                                                    \
-	BK_FUNCTION(bk_bitset_##name)                                                                  \
+#define SET_OPERATION(op, name, count_name)                                                        \
+	BK_FUNCTION(name)                                                                              \
 	{                                                                                              \
 		return combine(fcinfo, op);                                                                \
 	}                                                                                              \
-	BK_FUNCTION(bk_bitset_##name##_cardinality)                                                    \
+	BK_FUNCTION(count_name)                                                                        \
 	{                                                                                              \
 		return count_combined(fcinfo, op);                                                         \
 	}                                                                                              \
 	extern int no_such_variable
 
-SET_OPERATION(and, BK_BIT_AND);
-SET_OPERATION(or, BK_BIT_OR);
-SET_OPERATION(xor, BK_BIT_XOR);
-SET_OPERATION(andnot, BK_BIT_ANDNOT);
+SET_OPERATION(BK_BIT_AND, bk_bitset_and, bk_bitset_and_cardinality);
+SET_OPERATION(BK_BIT_OR, bk_bitset_or, bk_bitset_or_cardinality);
+SET_OPERATION(BK_BIT_XOR, bk_bitset_xor, bk_bitset_xor_cardinality);
+SET_OPERATION(BK_BIT_ANDNOT, bk_bitset_andnot, bk_bitset_andnot_cardinality);
 
 BK_FUNCTION(bk_bitset_cardinality)
 {
@@ -129,13 +142,12 @@ BK_FUNCTION(bk_bitset_containedby)
 	PG_RETURN_BOOL(is_subset(PG_GETARG_DATUM(0), PG_GETARG_DATUM(1)));
 }
 
-/* Sorts and indexes call what follows in long-lived memory. Whole reads leave nothing there. */
 static bool
-are_equal(FunctionCallInfo fcinfo)
+are_equal(Datum left, Datum right)
 {
 	Operands operands;
 
-	open_operands(&operands, PG_GETARG_DATUM(0), PG_GETARG_DATUM(1));
+	open_operands(&operands, left, right);
 	return operands.left.size == operands.right.size &&
 		   memcmp(common_bytes(operands, left), common_bytes(operands, right), operands.common) ==
 			   0;
@@ -143,57 +155,41 @@ are_equal(FunctionCallInfo fcinfo)
 
 BK_FUNCTION(bk_bitset_equals)
 {
-	PG_RETURN_BOOL(are_equal(fcinfo));
+	PG_RETURN_BOOL(BK_COMPARE_ARGUMENTS(are_equal));
 }
 
 BK_FUNCTION(bk_bitset_not_equals)
 {
-	PG_RETURN_BOOL(!are_equal(fcinfo));
+	PG_RETURN_BOOL(!BK_COMPARE_ARGUMENTS(are_equal));
 }
 
 static int
-compare(FunctionCallInfo fcinfo)
+compare(Datum left, Datum right)
 {
-	return bk_bits_compare(bk_bitset_read_all(PG_GETARG_DATUM(0)),
-						   bk_bitset_read_all(PG_GETARG_DATUM(1)));
+	return bk_bits_compare(bk_bitset_read_all(left), bk_bitset_read_all(right));
 }
 
-BK_FUNCTION(bk_bitset_cmp)
+BK_ORDERING_FUNCTIONS(compare, bk_bitset_cmp, bk_bitset_lt, bk_bitset_le, bk_bitset_gt,
+					  bk_bitset_ge);
+
+/*
+ * Hash indexes and hash partitions store these results, so they can never change. With seed 0, the
+ * low half is the 32-bit hash.
+ */
+static uint64
+hash_members(Datum set, uint64 seed)
 {
-	PG_RETURN_INT32(compare(fcinfo));
+	BkBits bits = bk_bitset_read_all(set);
+
+	return hash_bytes_extended(bits.bytes, (int) bits.size, seed);
 }
 
-BK_FUNCTION(bk_bitset_lt)
-{
-	PG_RETURN_BOOL(compare(fcinfo) < 0);
-}
-
-BK_FUNCTION(bk_bitset_le)
-{
-	PG_RETURN_BOOL(compare(fcinfo) <= 0);
-}
-
-BK_FUNCTION(bk_bitset_gt)
-{
-	PG_RETURN_BOOL(compare(fcinfo) > 0);
-}
-
-BK_FUNCTION(bk_bitset_ge)
-{
-	PG_RETURN_BOOL(compare(fcinfo) >= 0);
-}
-
-/* Hash indexes and hash partitions store these results, so they can never change. */
 BK_FUNCTION(bk_bitset_hash)
 {
-	BkBits bits = bk_bitset_read_all(PG_GETARG_DATUM(0));
-
-	return hash_any(bits.bytes, (int) bits.size);
+	PG_RETURN_UINT32((uint32) BK_IN_SCRATCH(hash_members(PG_GETARG_DATUM(0), 0)));
 }
 
 BK_FUNCTION(bk_bitset_hash_extended)
 {
-	BkBits bits = bk_bitset_read_all(PG_GETARG_DATUM(0));
-
-	return hash_any_extended(bits.bytes, (int) bits.size, PG_GETARG_INT64(1));
+	PG_RETURN_UINT64(BK_IN_SCRATCH(hash_members(PG_GETARG_DATUM(0), PG_GETARG_INT64(1))));
 }

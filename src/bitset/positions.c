@@ -1,35 +1,14 @@
-/* Functions of one bitset and a position or a range: reading, changing and searching. */
+/* Functions of one bitset and a position or a range: changing, counting and searching. */
 #include "prelude.h"
 
 #include "bitset/datum.h"
+#include "common/in_place.h"
 
 /* A search reads this many bytes first, and SEARCH_GROWTH times as many at each further step. */
 #define FIRST_SEARCH_BYTES 1024
 #define SEARCH_GROWTH 8
 
-static inline bool
-has_position(Datum set, int64 position)
-{
-	BkBitsetReader reader;
-
-	bk_bitset_open(&reader, set);
-
-	BkBits byte = bk_bitset_read(&reader, position / 8, 1);
-
-	return byte.size > 0 && (byte.bytes[0] >> position % 8 & 1) != 0;
-}
-
-BK_FUNCTION(bk_bitset_get)
-{
-	PG_RETURN_BOOL(has_position(PG_GETARG_DATUM(0), bk_bitset_position_arg(fcinfo, 1)));
-}
-
-BK_FUNCTION(bk_bitset_get_commuted)
-{
-	PG_RETURN_BOOL(has_position(PG_GETARG_DATUM(1), bk_bitset_position_arg(fcinfo, 0)));
-}
-
-/* Returning the very argument also spares an UPDATE from writing a stored value again. */
+/* Returning the argument itself, not a copy, spares an UPDATE from writing a stored value again. */
 static Datum
 unchanged(FunctionCallInfo fcinfo, int set_argument)
 {
@@ -38,12 +17,25 @@ unchanged(FunctionCallInfo fcinfo, int set_argument)
 }
 
 static Datum
-change_range(Datum set, BkBitOp op, int64 start, int64 end)
+change_range(FunctionCallInfo fcinfo, int set_argument, BkBitOp op, int64 start, int64 end)
 {
-	BkExpandedBitset *result = bk_bitset_writable(set);
+	BkExpandedBitset *result = bk_changeable_arg(fcinfo, set_argument, &bk_bitset_result_methods);
 
+	if (result == NULL)
+	{
+		result = bk_bitset_result();
+		bk_bitset_copy(&result->set, bk_bitset_read_all(PG_GETARG_DATUM(set_argument)));
+		bk_bitset_update_range(&result->set, op, start, end);
+		return bk_changeable_datum(fcinfo, result);
+	}
+
+	/* A variable must not be left half changed, by an error or by a cancel. */
+	if (bk_bit_op_grows(op))
+		bk_bitset_reserve(&result->set, end - 1);
+	HOLD_INTERRUPTS();
 	bk_bitset_update_range(&result->set, op, start, end);
-	return bk_expanded_datum(result);
+	RESUME_INTERRUPTS();
+	return bk_changeable_datum(fcinfo, result);
 }
 
 static Datum
@@ -57,9 +49,10 @@ set_position(FunctionCallInfo fcinfo, int set_argument, int position_argument, b
 
 	if (value)
 		bk_bitset_check_storable(position, NULL);
-	if (has_position(set, position) == value)
+	if (bk_bitset_has(set, position) == value)
 		return set;
-	return change_range(set, value ? BK_BIT_OR : BK_BIT_ANDNOT, position, position + 1);
+	return change_range(fcinfo, set_argument, value ? BK_BIT_OR : BK_BIT_ANDNOT, position,
+						position + 1);
 }
 
 BK_FUNCTION(bk_bitset_set)
@@ -100,7 +93,7 @@ set_range(FunctionCallInfo fcinfo, BkBitOp op)
 		return unchanged(fcinfo, 0);
 	if (bk_bit_op_grows(op))
 		bk_bitset_check_storable(end - 1, NULL);
-	return change_range(PG_GETARG_DATUM(0), op, start, end);
+	return change_range(fcinfo, 0, op, start, end);
 }
 
 BK_FUNCTION(bk_bitset_fill)
@@ -163,13 +156,13 @@ BK_FUNCTION(bk_bitset_range)
 	{
 		uint8 *bytes = bk_bitset_allocate(&result->set, span.offset + span.bits.size);
 
-		bk_bits_copy(bytes, NULL, span.offset);
-		bk_bits_copy(bytes + span.offset, span.bits.bytes, span.bits.size);
+		bk_copy_bytes(bytes, NULL, span.offset);
+		bk_copy_bytes(bytes + span.offset, span.bits.bytes, span.bits.size);
 		bytes[span.offset] ^= span.before;
 		bytes[span.offset + span.bits.size - 1] ^= span.after;
 		bk_bitset_trim(&result->set);
 	}
-	return bk_expanded_datum(result);
+	return bk_result_datum(result);
 }
 
 /* The first position at or after `from` that holds `value`. Past the end, all are clear. */

@@ -4,6 +4,8 @@
 #include "bitset/format.h"
 #include "bitset/set.h"
 
+#define PREFETCH_DISTANCE 32
+
 void
 bk_bitset_reserve(BkBitset *set, int64 position)
 {
@@ -14,14 +16,36 @@ bk_bitset_reserve(BkBitset *set, int64 position)
 	if (needed <= set->capacity)
 		return;
 
-	/* Spare room is zeroed, so it costs real memory: a quarter keeps growth linear and cheap. */
+	/* Spare room is zeroed, and so takes real memory. A quarter is enough to keep growth linear. */
 	Size capacity = TYPEALIGN(16, Max(needed, set->capacity + set->capacity / 4));
 
 	capacity = Min(capacity, BK_BITSET_MAX_BYTES);
 	set->bytes = set->bytes != NULL ? repalloc(set->bytes, capacity)
 									: MemoryContextAlloc(set->memory, capacity);
-	bk_bits_copy(set->bytes + set->capacity, NULL, capacity - set->capacity);
+	bk_copy_bytes(set->bytes + set->capacity, NULL, capacity - set->capacity);
 	set->capacity = capacity;
+}
+
+void
+bk_bitset_add_many(BkBitset *set, const int64 *positions, int64 count)
+{
+	uint64 highest = 0; /* unsigned, so that a negative position wins, and is refused */
+
+	if (count == 0)
+		return;
+	for (int64 i = 0; i < count; i++)
+		highest = Max(highest, (uint64) positions[i]);
+	bk_bitset_add(set, (int64) highest);
+
+	uint8 *bytes = set->bytes;
+
+	for (int64 i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		__builtin_prefetch(bytes + (uint64) positions[Min(i + PREFETCH_DISTANCE, count - 1)] / 8,
+						   1);
+		bytes[(uint64) positions[i] / 8] |= 1 << (uint64) positions[i] % 8;
+	}
 }
 
 uint8 *
@@ -41,7 +65,7 @@ bk_bitset_trim(BkBitset *set)
 void
 bk_bitset_copy(BkBitset *set, BkBits bits)
 {
-	bk_bits_copy(bk_bitset_allocate(set, bits.size), bits.bytes, bits.size);
+	bk_copy_bytes(bk_bitset_allocate(set, bits.size), bits.bytes, bits.size);
 	bk_bitset_trim(set);
 }
 
@@ -55,7 +79,7 @@ bk_bitset_assign(BkBitset *set, BkBitOp op, BkBits a, BkBits b)
 
 	bk_bits_combine(bytes, op, a.bytes, b.bytes, common);
 	if (size > common)
-		bk_bits_copy(bytes + common, longer.bytes + common, size - common);
+		bk_copy_bytes(bytes + common, longer.bytes + common, size - common);
 	bk_bitset_trim(set);
 }
 

@@ -35,6 +35,9 @@ bk_bitset_add(BkBitset *set, int64 position)
 	set->size = Max(set->size, byte + 1);
 }
 
+/* Refuses a position that cannot be stored before it adds any. */
+extern void bk_bitset_add_many(BkBitset *set, const int64 *positions, int64 count);
+
 /*
  * Gives an empty set `size` bytes for the caller to write, all of them, before it calls
  * bk_bitset_trim().

@@ -16,7 +16,7 @@ bk_input_value(const BkInput *input)
 	{
 		value = palloc(VARHDRSZ + input->size);
 		SET_VARSIZE(value, VARHDRSZ + input->size);
-		memcpy(VARDATA(value), input->data, input->size);
+		bk_copy_bytes(VARDATA(value), input->data, input->size);
 	}
 	return PointerGetDatum(value);
 }
@@ -31,16 +31,11 @@ typmod_argument(FunctionCallInfo fcinfo)
 }
 
 Datum
-bk_value_in(FunctionCallInfo fcinfo, const BkValueType *type)
+bk_value_from_hex(const char *text, const BkValueType *type, int32 typmod, Node *escontext)
 {
-	const char *text = PG_GETARG_CSTRING(0);
 	int bad_hex =
 		type->bad_hex_sqlstate != 0 ? type->bad_hex_sqlstate : ERRCODE_INVALID_TEXT_REPRESENTATION;
-
-	if (type->parse != NULL && strncmp(text, "\\x", 2) != 0)
-		return type->parse(text, type->variant, fcinfo->context);
-
-	bytea *bytes = bk_hex_in(text, type->name, bad_hex, fcinfo->context);
+	bytea *bytes = bk_hex_in(text, type->name, bad_hex, escontext);
 
 	if (bytes == NULL)
 		return (Datum) 0;
@@ -49,11 +44,21 @@ bk_value_in(FunctionCallInfo fcinfo, const BkValueType *type)
 					 .size = VARSIZE(bytes) - VARHDRSZ,
 					 .from_text = true,
 					 .sqlstate = ERRCODE_INVALID_TEXT_REPRESENTATION,
-					 .typmod = typmod_argument(fcinfo),
-					 .escontext = fcinfo->context,
+					 .typmod = typmod,
+					 .escontext = escontext,
 					 .copy = bytes};
 
 	return type->load(&input, type->variant);
+}
+
+Datum
+bk_value_in(FunctionCallInfo fcinfo, const BkValueType *type)
+{
+	const char *text = PG_GETARG_CSTRING(0);
+
+	if (type->parse != NULL && strncmp(text, "\\x", 2) != 0)
+		return type->parse(text, type->variant, fcinfo->context);
+	return bk_value_from_hex(text, type, typmod_argument(fcinfo), fcinfo->context);
 }
 
 Datum
@@ -101,5 +106,9 @@ bk_value_out(FunctionCallInfo fcinfo)
 Datum
 bk_value_send(FunctionCallInfo fcinfo)
 {
-	PG_RETURN_BYTEA_P(PG_GETARG_BYTEA_P_COPY(0));
+	bytea *value = PG_GETARG_BYTEA_P(0);
+
+	/* The caller may free the result, so it cannot be the argument itself. */
+	return PointerGetDatum(value) != PG_GETARG_DATUM(0) ? PointerGetDatum(value)
+														: bk_copy_varlena(PG_GETARG_DATUM(0));
 }

@@ -37,6 +37,10 @@ typedef struct BkValueType
 /* The input as it is, as a new flat value. */
 extern Datum bk_input_value(const BkInput *input);
 
+/* Reads "\x" and hex digits, which white space may surround. */
+extern Datum bk_value_from_hex(const char *text, const BkValueType *type, int32 typmod,
+							   Node *escontext);
+
 /* The bodies of a type's input and receive functions, and of its cast from bytea. */
 extern Datum bk_value_in(FunctionCallInfo fcinfo, const BkValueType *type);
 extern Datum bk_value_recv(FunctionCallInfo fcinfo, const BkValueType *type);

@@ -13,10 +13,12 @@
 
 #include <math.h>
 
-#include "utils/datum.h"
+#include "utils/lsyscache.h"
 
 #include "common/expanded.h"
+#include "common/large_result.h"
 #include "common/moving_frame.h"
+#include "common/value.h"
 
 #define HARD_LIMIT_BYTES ((Size) 256 << 20)
 
@@ -153,8 +155,7 @@ enqueue(Frame *frame, Datum input)
 		frame->tail = count;
 		frame->head = 0;
 	}
-	/* Of a stored value this copies only the pointer. */
-	frame->inputs[frame->tail++] = (Input){.value = datumCopy(input, false, -1)};
+	frame->inputs[frame->tail++] = (Input){.value = bk_copy_varlena(input)};
 	MemoryContextSwitchTo(caller);
 	frame->gave_up = over_hard_limit(frame);
 }
@@ -245,11 +246,16 @@ bk_frame_summaries(FunctionCallInfo fcinfo, void *summaries[2])
 }
 
 Datum
-bk_frame_final(FunctionCallInfo fcinfo, BkFrameResult result)
+bk_frame_final(FunctionCallInfo fcinfo, BkFrameResult make_result)
 {
 	void *summaries[2] = {NULL, NULL};
 
 	if (bk_frame_summaries(fcinfo, summaries) == 0)
 		PG_RETURN_NULL();
-	return result(summaries[0], summaries[1], ((Frame *) PG_GETARG_POINTER(0))->variant);
+
+	Datum result =
+		make_result(summaries[0], summaries[1], ((Frame *) PG_GETARG_POINTER(0))->variant);
+	bool is_varlena = get_typlen(get_fn_expr_rettype(fcinfo->flinfo)) == -1;
+
+	return is_varlena ? bk_final_result(fcinfo, result) : result;
 }

@@ -33,7 +33,7 @@ extern Datum bk_frame_push(FunctionCallInfo fcinfo, const BkFrameMethods *method
 extern Datum bk_frame_pop(FunctionCallInfo fcinfo);
 
 /* SQL NULL for a frame without inputs. */
-extern Datum bk_frame_final(FunctionCallInfo fcinfo, BkFrameResult result);
+extern Datum bk_frame_final(FunctionCallInfo fcinfo, BkFrameResult make_result);
 
 /* The summaries, up to two, that together cover the frame in argument 0. Returns how many. */
 extern int bk_frame_summaries(FunctionCallInfo fcinfo, void *summaries[2]);

@@ -37,31 +37,38 @@ typedef struct BkMurmur128
 	uint64 first, second;
 } BkMurmur128;
 
+#define BK_MURMUR3_C1 UINT64CONST(0x87c37b91114253d5)
+#define BK_MURMUR3_C2 UINT64CONST(0x4cf5ad432745937f)
+
+/* Ends a hash whose state is `a` and `b`, given the bytes after its last block of 16 as two words.
+ */
+static pg_attribute_always_inline BkMurmur128
+bk_murmur3_finish(uint64 a, uint64 b, uint64 first_word, uint64 second_word, Size length)
+{
+	a ^= bk_rotate_left(first_word * BK_MURMUR3_C1, 31) * BK_MURMUR3_C2 ^ length;
+	b ^= bk_rotate_left(second_word * BK_MURMUR3_C2, 33) * BK_MURMUR3_C1 ^ length;
+	a += b;
+	b = bk_murmur3_scramble(b + a);
+	a = bk_murmur3_scramble(a) + b;
+	return (BkMurmur128){a, a + b};
+}
+
 /* MurmurHash3_x64_128. A constant length leaves no branch. */
 static pg_attribute_always_inline BkMurmur128
 bk_murmur3_128(const char *data, Size length, uint32 seed)
 {
-	const uint64 c1 = 0x87c37b91114253d5, c2 = 0x4cf5ad432745937f;
 	uint64 a = seed, b = seed;
 	Size left = length;
 
 	for (; left >= 16; left -= 16, data += 16)
 	{
-		a ^= bk_rotate_left(bk_load64(data) * c1, 31) * c2;
+		a ^= bk_rotate_left(bk_load64(data) * BK_MURMUR3_C1, 31) * BK_MURMUR3_C2;
 		a = (bk_rotate_left(a, 27) + b) * 5 + 0x52dce729;
-		b ^= bk_rotate_left(bk_load64(data + 8) * c2, 33) * c1;
+		b ^= bk_rotate_left(bk_load64(data + 8) * BK_MURMUR3_C2, 33) * BK_MURMUR3_C1;
 		b = (bk_rotate_left(b, 31) + a) * 5 + 0x38495ab5;
 	}
-	a ^= bk_rotate_left(bk_load_short(data, Min(left, 8)) * c1, 31) * c2;
-	if (left > 8)
-		b ^= bk_rotate_left(bk_load_short(data + 8, left - 8) * c2, 33) * c1;
-	a ^= length;
-	b ^= length;
-	a += b;
-	b += a;
-	b = bk_murmur3_scramble(b);
-	a = bk_murmur3_scramble(a) + b;
-	return (BkMurmur128){a, a + b};
+	return bk_murmur3_finish(a, b, bk_load_short(data, Min(left, 8)),
+							 left > 8 ? bk_load_short(data + 8, left - 8) : 0, length);
 }
 
 static inline uint64

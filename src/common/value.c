@@ -3,13 +3,16 @@
 
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
+#include "utils/datum.h"
 
 #include "common/value.h"
 
 #define WHITE_SPACE " \t\n\r\f\v"
 
-/* Hex is converted in pieces of this many bytes, with a check for interrupts between them. */
+/* Bytes are converted and copied in pieces of these sizes, with a check for interrupts between
+ * them. */
 #define HEX_PIECE ((Size) 1 << 20)
+#define COPY_PIECE ((Size) 8 << 20)
 
 bool
 bk_check_size(const char *type_name, double bytes, const char *hint, Node *escontext)
@@ -32,6 +35,35 @@ bk_value_alloc(const char *type_name, uint64 bytes)
 
 	SET_VARSIZE(value, VARHDRSZ + bytes);
 	return value;
+}
+
+void
+bk_copy_bytes(void *into, const void *from, Size size)
+{
+	for (Size at = 0; at < size; at += COPY_PIECE)
+	{
+		Size piece = Min(COPY_PIECE, size - at);
+
+		CHECK_FOR_INTERRUPTS();
+		if (from != NULL)
+			memcpy((char *) into + at, (const char *) from + at, piece);
+		else
+			memset((char *) into + at, 0, piece);
+	}
+}
+
+Datum
+bk_copy_varlena(Datum value)
+{
+	const struct varlena *from = (struct varlena *) DatumGetPointer(value);
+
+	if (VARATT_IS_EXTERNAL(from))
+		return datumCopy(value, false, -1);
+
+	void *copy = palloc(VARSIZE_ANY(from));
+
+	bk_copy_bytes(copy, from, VARSIZE_ANY(from));
+	return PointerGetDatum(copy);
 }
 
 char *

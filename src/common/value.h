@@ -14,6 +14,12 @@ extern bool bk_check_size(const char *type_name, double bytes, const char *hint,
 /* A varlena with room for `bytes` of payload, which is left unset. Checks the limit. */
 extern bytea *bk_value_alloc(const char *type_name, uint64 bytes);
 
+/* A memcpy(), or zeros if `from` is NULL, that can be cancelled: fresh pages are slow to touch. */
+extern void bk_copy_bytes(void *into, const void *from, Size size);
+
+/* A datumCopy() that can be cancelled. Of a value in a TOAST table it copies only the pointer. */
+extern Datum bk_copy_varlena(Datum value);
+
 /* "\x" and hex digits, whatever bytea_output says. */
 extern char *bk_hex_out(const char *data, Size size);
 

@@ -4,11 +4,12 @@
 #include "access/htup_details.h"
 #include "funcapi.h"
 
-#include "storage/reader.h"
+#include "common/in_place.h"
 #include "common/value.h"
 #include "hll/datum.h"
 #include "hll/estimate.h"
 #include "hll/settings.h"
+#include "storage/reader.h"
 
 static Size get_flat_size(ExpandedObjectHeader *object);
 static void flatten_into(ExpandedObjectHeader *object, void *value, Size size);
@@ -16,28 +17,14 @@ static void flatten_into(ExpandedObjectHeader *object, void *value, Size size);
 static const ExpandedObjectMethods result_methods = {get_flat_size, flatten_into};
 const ExpandedObjectMethods bk_hll_state_methods = {get_flat_size, flatten_into};
 
-BkHll *
-bk_hll_state_sketch(BkHllState *state)
-{
-	bk_hll_add_many(&state->sketch, state->batch, state->waiting);
-	state->waiting = 0;
-	return &state->sketch;
-}
-
-/* A group that never filled a batch is read through `scratch`, and so never takes more memory. */
+/* The sketch may be made in `scratch`, for bk_hll_clear() to free. */
 static const BkHll *
 sketch_of_object(ExpandedObjectHeader *object, BkHll *scratch)
 {
-	BkHllState *state = (BkHllState *) object;
-
+	if (object->eoh_methods == &bk_hll_state_methods)
+		return bk_hll_state_read((BkHllState *) object, scratch);
 	*scratch = (BkHll){0};
-	if (object->eoh_methods == &result_methods)
-		return &((BkHllObject *) object)->sketch;
-	if (state->sketch.type != BK_HLL_EMPTY)
-		return bk_hll_state_sketch(state);
-	*scratch = bk_hll_empty(state->sketch.shape, CurrentMemoryContext);
-	bk_hll_add_many(scratch, state->batch, state->waiting);
-	return scratch;
+	return &((BkHllResult *) object)->sketch;
 }
 
 /* Both methods work in the object's memory: a sort calls them in a context that cannot free. */
@@ -77,7 +64,7 @@ bk_hll_flatten(const BkHll *sketch)
 static const BkHll *
 expanded_sketch(Datum datum)
 {
-	BkHllObject *object = bk_expanded_get(datum, &result_methods);
+	BkHllResult *object = bk_expanded_get(datum, &result_methods);
 	ExpandedObjectHeader *state = bk_expanded_get(datum, &bk_hll_state_methods);
 
 	if (state != NULL)
@@ -108,7 +95,7 @@ bk_hll_datum_shape(Datum datum)
 BkHllInput
 bk_hll_open(Datum datum)
 {
-	BkHllInput input = {.datum = datum, .expanded = expanded_sketch(datum)};
+	BkHllInput input = {.expanded = expanded_sketch(datum)};
 	BkReader reader;
 
 	if (input.expanded == NULL)
@@ -124,7 +111,7 @@ bool
 bk_hll_count_datum(Datum datum, double *count)
 {
 	BkHllInput input = bk_hll_open(datum);
-	BkHllType type = input.expanded != NULL ? input.expanded->type : input.header.type;
+	BkHllType type = bk_hll_input_type(&input);
 
 	if (type == BK_HLL_UNDEFINED)
 		return false;
@@ -134,7 +121,7 @@ bk_hll_count_datum(Datum datum, double *count)
 		*count = input.header.count;
 	else
 	{
-		/* Counting needs registers, so skip the set that few sparse words would go into. */
+		/* Counting needs registers, so make them at once, without building a set on the way. */
 		BkHll sketch = bk_hll_empty(input.header.shape, CurrentMemoryContext);
 
 		bk_hll_make_full(&sketch);
@@ -195,17 +182,46 @@ bk_hll_merge_datum(BkHll *target, Datum source)
 	bk_hll_merge_input(target, &input);
 }
 
-BkHllObject *
-bk_hll_writable(const BkHllInput *input)
+BkHllResult *
+bk_hll_result(const BkHllInput *input)
 {
-	BkHllObject *object = bk_expanded_get_writable(input->datum, &result_methods);
+	BkHllResult *result = bk_expanded_create(sizeof(BkHllResult), &result_methods);
 
-	if (object == NULL)
+	result->sketch = copy_input(input, result->header.eoh_context);
+	return result;
+}
+
+Datum
+bk_hll_with_hash(FunctionCallInfo fcinfo, int argument, const BkHllInput *input, BkHllShape shape,
+				 uint64 hash)
+{
+	if (bk_hll_is_flat_list(input) && !bk_may_change_in_place(fcinfo))
 	{
-		object = bk_expanded_create(sizeof(BkHllObject), &result_methods);
-		object->sketch = copy_input(input, object->header.eoh_context);
+		uint64 stored = bk_hll_swap_hash(&shape, hash);
+		bytea *list = bk_hll_unite_explicit(&input->header, input->data, (const char *) &stored, 1);
+
+		if (list != NULL)
+			return PointerGetDatum(list);
 	}
-	return object;
+
+	BkHllResult *result = bk_changeable_arg(fcinfo, argument, &result_methods);
+
+	if (result == NULL || !bk_hll_has_room(&result->sketch))
+		result = bk_hll_result(input);
+	result->sketch.shape = shape;
+	bk_hll_add(&result->sketch, hash);
+	return bk_changeable_datum(fcinfo, result);
+}
+
+BkHllState *
+bk_hll_first_state(FunctionCallInfo fcinfo, BkHllShape shape)
+{
+	BkHllState *state = bk_state_create(fcinfo, sizeof(BkHllState), &bk_hll_state_methods);
+
+	state->sketch = bk_hll_empty(shape, state->header.eoh_context);
+	if (!PG_ARGISNULL(0))
+		bk_hll_merge_datum(&state->sketch, PG_GETARG_DATUM(0));
+	return state;
 }
 
 Datum

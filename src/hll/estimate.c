@@ -54,7 +54,7 @@ estimate_registers(const BkHll *sketch, uint32 *filled)
 	BkHllTally tally = bk_hll_tally(registers, count);
 	double m = count, between = tally.sum - tally.zeros, at_top = 0;
 
-	/* Rare enough to count again, rank by rank. */
+	/* The tally does not tell how many are at the top rank. Few sketches have any, so count now. */
 	if (tally.highest >= top)
 	{
 		uint32 histogram[PG_UINT8_MAX + 1] = {0};
@@ -82,7 +82,9 @@ bk_hll_improved_estimate(const BkHll *sketch)
 	return bk_hll_is_exact(sketch) ? sketch->count : estimate_registers(sketch, &filled);
 }
 
-/* Flajolet, Fusy, Gandouet and Meunier's estimator. The order of operations decides the last bit.
+/*
+ * Flajolet, Fusy, Gandouet and Meunier's estimator. Keep the order of the operations, so that the
+ * result equals postgresql-hll's to the last bit.
  */
 static double
 original_estimate(const BkHll *sketch)

@@ -4,6 +4,9 @@
 #include "utils/lsyscache.h"
 
 #include "common/murmur.h"
+#include "common/probe.h"
+#include "common/vector.h"
+#include "hll/init.h"
 
 static pg_noinline void
 warn_of_seed(int32 seed)
@@ -92,4 +95,92 @@ BK_FUNCTION(bk_hll_hash_any)
 	const char *bytes = type->by_value ? (const char *) &value : DatumGetPointer(value);
 
 	return hashval(fcinfo, bytes, type->length == -2 ? strlen(bytes) : (Size) type->length);
+}
+
+/* Batch forms. A negative seed has none, since each row then raises a warning. */
+static void *
+prepare_seed(FunctionCallInfo fcinfo, pg_attribute_unused() double rows)
+{
+	int32 *seed = palloc(sizeof(int32));
+
+	*seed = PG_GETARG_INT32(1);
+	return *seed >= 0 ? seed : NULL;
+}
+
+static pg_attribute_always_inline void
+hash_words(const Datum *restrict values, int count, int length, uint32 seed, Datum *restrict hashes)
+{
+	uint64 mask = PG_UINT64_MAX >> (64 - 8 * length);
+
+	BK_VECTOR_LOOP(i, count,
+				   hashes[i] = bk_murmur3_finish(seed, seed, values[i] & mask, 0, length).first);
+}
+
+static BK_AVX512 void
+hash_words_avx512(const Datum *restrict values, int count, int length, uint32 seed,
+				  Datum *restrict hashes)
+{
+	hash_words(values, count, length, seed, hashes);
+}
+
+static void
+hash_numbers(const int32 *seed, const Datum *values, int count, int length, Datum *hashes)
+{
+	if (bk_has_avx512())
+		hash_words_avx512(values, count, length, *seed, hashes);
+	else
+		hash_words(values, count, length, *seed, hashes);
+}
+
+static void
+hash_booleans(void *seed, const Datum *values, int count, Datum *hashes)
+{
+	hash_numbers(seed, values, count, sizeof(uint8), hashes);
+}
+
+static void
+hash_smallints(void *seed, const Datum *values, int count, Datum *hashes)
+{
+	hash_numbers(seed, values, count, sizeof(int16), hashes);
+}
+
+static void
+hash_integers(void *seed, const Datum *values, int count, Datum *hashes)
+{
+	hash_numbers(seed, values, count, sizeof(int32), hashes);
+}
+
+static void
+hash_bigints(void *seed, const Datum *values, int count, Datum *hashes)
+{
+	hash_numbers(seed, values, count, sizeof(int64), hashes);
+}
+
+static void
+hash_varlenas(void *seed, const Datum *values, int count, Datum *hashes)
+{
+	for (int i = 0; i < count; i++)
+	{
+		bytea *value = DatumGetByteaPP(values[i]);
+
+		CHECK_FOR_INTERRUPTS();
+		hashes[i] =
+			bk_murmur3_128(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value), *(int32 *) seed).first;
+		if (PointerGetDatum(value) != values[i])
+			pfree(value);
+	}
+}
+
+void
+bk_hll_register_batch_hashes(void)
+{
+	static const BkBatchForm forms[] = {
+		{bk_hll_hash_boolean, 0, prepare_seed, hash_booleans},
+		{bk_hll_hash_smallint, 0, prepare_seed, hash_smallints},
+		{bk_hll_hash_integer, 0, prepare_seed, hash_integers},
+		{bk_hll_hash_bigint, 0, prepare_seed, hash_bigints},
+		{bk_hll_hash_varlena, 0, prepare_seed, hash_varlenas},
+	};
+
+	bk_register_batch_functions(forms, lengthof(forms));
 }

@@ -6,7 +6,7 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 
-#include "storage/reader.h"
+#include "common/io.h"
 #include "common/value.h"
 #include "hll/datum.h"
 #include "hll/redis.h"
@@ -23,14 +23,6 @@ check_input_size(Size size, Node *escontext)
 		ereturn(escontext, false, errcode(ERRCODE_DATA_EXCEPTION), errmsg("invalid hll value"),
 				errdetail("No sketch takes more than %zu bytes to write.", MAX_INPUT_BYTES));
 	return true;
-}
-
-/* A copy of argument 0, a bytea. */
-static const bytea *
-bytes_argument(FunctionCallInfo fcinfo)
-{
-	check_input_size(toast_raw_datum_size(PG_GETARG_DATUM(0)), NULL);
-	return PG_GETARG_BYTEA_P_COPY(0);
 }
 
 static bool
@@ -50,53 +42,64 @@ check_typmod(const BkHllShape *shape, int32 typmod, Node *escontext)
 	ereturn(escontext, false, errcode(ERRCODE_DATA_EXCEPTION),
 			errmsg("a sketch with parameters %s does not fit type hll%s",
 				   bk_hll_parameters_text(shape), bk_hll_parameters_text(&declared)),
-			errhint("Build it with the type's parameters, or declare the column as plain hll."));
+			errhint("Build it with the type's parameters, convert it with hll_fold, or declare the "
+					"column as plain hll."));
 }
 
-/* The value as it was given, or a null pointer if an error was saved in `escontext`. */
+/* A valid sketch keeps the bytes that it was given. */
 static Datum
-validated(const bytea *value, int32 typmod, Node *escontext)
+load(const BkInput *input, pg_attribute_unused() int variant)
 {
 	BkHllHeader header;
 
-	if (value == NULL ||
-		!bk_hll_validate(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value), &header, escontext) ||
-		!check_typmod(&header.shape, typmod, escontext))
-		return PointerGetDatum(NULL);
-	return PointerGetDatum(value);
+	if (!bk_hll_validate(input->data, input->size, &header, input->escontext) ||
+		!check_typmod(&header.shape, input->typmod, input->escontext))
+		return (Datum) 0;
+	return bk_input_value(input);
 }
+
+static const BkValueType hll_type = {
+	.name = "hll", .load = load, .bad_hex_sqlstate = ERRCODE_INVALID_PARAMETER_VALUE};
 
 BK_FUNCTION(bk_hll_in)
 {
-	if (!check_input_size(strnlen(PG_GETARG_CSTRING(0), MAX_INPUT_BYTES + 1), fcinfo->context))
-		return PointerGetDatum(NULL);
+	const char *text = PG_GETARG_CSTRING(0);
 
-	const char *text = bk_skip_space(PG_GETARG_CSTRING(0));
-	bytea *value = pg_strncasecmp(text, "\\x", 2) == 0
-					   ? bk_hex_in(text, "hll", ERRCODE_INVALID_PARAMETER_VALUE, fcinfo->context)
-					   : (bytea *) DatumGetPointer(byteain(fcinfo));
+	if (!check_input_size(strnlen(text, MAX_INPUT_BYTES + 1), fcinfo->context))
+		return (Datum) 0;
+	if (pg_strncasecmp(bk_skip_space(text), "\\x", 2) == 0)
+		return bk_value_in(fcinfo, &hll_type);
 
-	return validated(value, PG_GETARG_INT32(2), fcinfo->context);
+	/* Any other text is in bytea's escape format. */
+	const bytea *bytes = (bytea *) DatumGetPointer(byteain(fcinfo));
+
+	if (bytes == NULL)
+		return (Datum) 0;
+
+	BkInput input = {.data = VARDATA(bytes),
+					 .size = VARSIZE(bytes) - VARHDRSZ,
+					 .typmod = PG_GETARG_INT32(2),
+					 .escontext = fcinfo->context};
+
+	return load(&input, 0);
 }
 
 BK_FUNCTION(bk_hll_out)
 {
-	BkReader reader;
-
-	bk_reader_open(&reader, PG_GETARG_DATUM(0));
-	PG_RETURN_CSTRING(bk_hex_out(bk_reader_whole(&reader), reader.size));
+	return bk_value_out(fcinfo);
 }
 
 BK_FUNCTION(bk_hll_recv)
 {
 	check_input_size(((StringInfo) PG_GETARG_POINTER(0))->len, NULL);
-	return validated((bytea *) DatumGetPointer(bytearecv(fcinfo)), PG_GETARG_INT32(2), NULL);
+	return bk_value_recv(fcinfo, &hll_type);
 }
 
-/* Also reads a partial state of the aggregates over internal, which must outlast its bytea. */
+/* Also hll_deserialize, whose result must outlast its argument, as this copy does. */
 BK_FUNCTION(bk_hll_from_bytea)
 {
-	return validated(bytes_argument(fcinfo), -1, NULL);
+	check_input_size(toast_raw_datum_size(PG_GETARG_DATUM(0)), NULL);
+	return bk_value_from_bytea(fcinfo, &hll_type);
 }
 
 BK_FUNCTION(bk_hll_typmod_in)
@@ -134,7 +137,9 @@ BK_FUNCTION(bk_hll_apply_typmod)
 
 BK_FUNCTION(bk_hll_from_redis)
 {
-	const bytea *string = bytes_argument(fcinfo);
+	check_input_size(toast_raw_datum_size(PG_GETARG_DATUM(0)), NULL);
+
+	const bytea *string = PG_GETARG_BYTEA_PP(0);
 	BkHll sketch = bk_hll_read_redis(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
 
 	return bk_hll_flatten(&sketch);

@@ -46,7 +46,7 @@ parse_native_shape(const uint8 *bytes, BkHllHeader *header, Node *escontext)
 					 BK_HLL_MAX_LOG2M);
 	if (hash != BK_HASH_XXH3 && hash != BK_HASH_REDIS)
 		MALFORMED("Hash %d is unknown.", hash);
-	if (key_type > BK_KEY_LAST)
+	if (key_type > BK_KEY_ROW)
 		MALFORMED("Key type %d is unknown.", key_type);
 	if (hash == BK_HASH_REDIS ? key_type != BK_KEY_TEXT
 							  : (key_type == BK_KEY_NONE) != (header->type == BK_HLL_EMPTY))
@@ -196,7 +196,7 @@ bk_hll_validate(const char *data, Size size, BkHllHeader *header, Node *escontex
 	if (header->type == BK_HLL_EXPLICIT)
 		return validate_hashes(header, body, escontext);
 
-	/* Any bits are version-1 registers. Native ones have one spelling, for = to compare bytes. */
+	/* In version 1 any bits are valid registers. A native sketch has just one valid stored form. */
 	if (bk_hll_is_native(&header->shape) && header->type == BK_HLL_SPARSE)
 		return validate_native_words(header, body, escontext);
 	if (bk_hll_is_native(&header->shape) && header->type == BK_HLL_FULL)

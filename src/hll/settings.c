@@ -5,6 +5,7 @@
 #include "prelude.h"
 
 #include "utils/guc.h"
+#include "utils/plancache.h"
 
 #include "hll/datum.h"
 #include "hll/init.h"
@@ -110,19 +111,29 @@ check_expthresh(int *value, pg_attribute_unused() void **extra,
 	return false;
 }
 
+/*
+ * hll_empty() and others read these settings, yet stay IMMUTABLE as they are in postgresql-hll. A
+ * cached plan may therefore hold a result that the old setting gave.
+ */
+static void
+discard_plans(pg_attribute_unused() int value, pg_attribute_unused() void *extra)
+{
+	ResetPlanCache();
+}
+
 void
-bk_hll_init(void)
+bk_hll_define_settings(void)
 {
 	for (int i = 0; i < BK_HLL_PARAMETERS; i++)
-		DefineCustomIntVariable(defaults[i].setting, defaults[i].description, NULL,
-								&defaults[i].value, defaults[i].value, defaults[i].low,
-								defaults[i].high, PGC_USERSET, 0,
-								i == BK_HLL_EXPTHRESH ? check_expthresh : NULL, NULL, NULL);
+		DefineCustomIntVariable(
+			defaults[i].setting, defaults[i].description, NULL, &defaults[i].value,
+			defaults[i].value, defaults[i].low, defaults[i].high, PGC_USERSET, 0,
+			i == BK_HLL_EXPTHRESH ? check_expthresh : NULL, discard_plans, NULL);
 	DefineCustomIntVariable(
 		MAX_SPARSE_SETTING,
 		"The most filled registers that a version-1 hll is written SPARSE with.",
 		"-1 chooses the smaller form.", &bk_hll_max_sparse, -1, -1, PG_INT32_MAX, PGC_USERSET, 0,
-		NULL, NULL, NULL);
+		NULL, discard_plans, NULL);
 	DefineCustomBoolVariable("hll.force_groupagg", "Accepted for postgresql-hll's sake.",
 							 "It has no effect, since aggregate states grow with their content.",
 							 &force_groupagg, false, PGC_USERSET, 0, NULL, NULL, NULL);

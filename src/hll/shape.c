@@ -112,6 +112,16 @@ way_to_unite(const BkHllShape *a, const BkHllShape *b)
 	return "Cast the keys to one type when building both sketches.";
 }
 
+/* A call that gives two version-1 sketches the same parameters. */
+static char *
+fold_to_common(const BkHllShape *a, const BkHllShape *b)
+{
+	return psprintf("hll_fold(sketch, %d, %d, %lld, %d)", Min(a->log2m, b->log2m),
+					Min(a->regwidth, b->regwidth),
+					(long long) Min(bk_hll_stated_threshold(a), BK_HLL_V1_MAX_EXPTHRESH),
+					a->sparseon);
+}
+
 BkHllShape
 bk_hll_common_shape(const BkHllShape *a, bool a_is_empty, const BkHllShape *b, bool b_is_empty)
 {
@@ -121,7 +131,8 @@ bk_hll_common_shape(const BkHllShape *a, bool a_is_empty, const BkHllShape *b, b
 			ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
 					errmsg("cannot combine version-1 sketches with parameters %s and %s",
 						   bk_hll_parameters_text(a), bk_hll_parameters_text(b)),
-					errdetail("log2m, regwidth, expthresh and sparseon must all match."));
+					errdetail("log2m, regwidth, expthresh and sparseon must all match."),
+					errhint("Convert both with %s first.", fold_to_common(a, b)));
 		return *a;
 	}
 	if (!bk_hll_is_native(a) && a_is_empty)

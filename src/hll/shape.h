@@ -92,7 +92,7 @@ extern char *bk_hll_parameters_text(const BkHllShape *shape);
 /* "XXH3" or "Redis" */
 extern const char *bk_hll_hash_name(const BkHllShape *shape);
 
-/* For messages: "a version-1 sketch of hll_hash_* values", and so on. */
+/* For messages: "a native sketch of text keys (XXH3 hash)", and so on. */
 extern char *bk_hll_describe(const BkHllShape *shape);
 
 /*

@@ -1,23 +1,18 @@
 /* A sketch in memory. It grows with its content: a set of hashes first, then registers. */
 #include "prelude.h"
 
+#include "common/sort.h"
 #include "hll/registers.h"
 #include "hll/sketch.h"
 
-#define ST_SORT sort_hashes
-#define ST_ELEMENT_TYPE int64
-#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
 #define MIN_SLOTS 8
 #define MAX_PREFETCHES 32
+#define SPARE_ROOM 3
 
 /* A hash in a set takes about the memory of this many registers. */
 #define REGISTERS_PER_HASH 16
 
-/* Mixed again, since hll_hashval values and those that stand for registers are not random. */
+/* The hash is mixed again: users may cast any number to hll_hashval, and it need not be random. */
 static inline uint32
 first_slot(uint32 capacity, uint64 hash)
 {
@@ -59,7 +54,7 @@ reserve(BkHll *sketch, uint32 count)
 	sketch->capacity = capacity;
 }
 
-/* Fourfold while the sketch can use that, since moving hashes costs as much as adding them. */
+/* Moving the hashes costs as much as adding them did, so grow fourfold, up to the threshold. */
 static void
 grow(BkHll *sketch)
 {
@@ -93,9 +88,8 @@ insert(BkHll *sketch, uint64 hash)
 	return true;
 }
 
-/* The set's hashes in no order, in new memory. */
-static uint64 *
-list_hashes(const BkHll *sketch)
+uint64 *
+bk_hll_list_hashes(const BkHll *sketch)
 {
 	/* Writing every slot and keeping only the used ones needs no branch, but one spare place. */
 	uint64 *hashes = palloc((sketch->count + 1) * sizeof(uint64));
@@ -113,9 +107,9 @@ list_hashes(const BkHll *sketch)
 int64 *
 bk_hll_sorted_hashes(const BkHll *sketch)
 {
-	int64 *hashes = (int64 *) list_hashes(sketch);
+	int64 *hashes = (int64 *) bk_hll_list_hashes(sketch);
 
-	sort_hashes(hashes, sketch->count);
+	bk_sort_int64(hashes, sketch->count);
 	return hashes;
 }
 
@@ -129,14 +123,21 @@ bk_hll_count_shared(const BkHll *a, const BkHll *b)
 	return shared;
 }
 
+/* The shape is passed as a copy, which the compiler knows that writing a register cannot change. */
+static void
+raise_registers(uint8 *registers, BkHllShape shape, const uint64 *hashes, uint32 count)
+{
+	for (uint32 i = 0; i < count; i++)
+		bk_hll_raise_register(registers, &shape, hashes[i]);
+}
+
 static uint8 *
 registers_of_set(const BkHll *sketch, MemoryContext memory)
 {
 	uint8 *registers = MemoryContextAllocZero(memory, bk_hll_register_count(&sketch->shape));
-	uint64 *hashes = list_hashes(sketch);
+	uint64 *hashes = bk_hll_list_hashes(sketch);
 
-	for (uint32 i = 0; i < sketch->count; i++)
-		bk_hll_raise_register(registers, &sketch->shape, hashes[i]);
+	raise_registers(registers, sketch->shape, hashes, sketch->count);
 	pfree(hashes);
 	return registers;
 }
@@ -165,8 +166,8 @@ bk_hll_clear(BkHll *sketch)
 	*sketch = bk_hll_empty(sketch->shape, sketch->memory);
 }
 
-static void
-replace_content(BkHll *sketch, BkHllType type, uint8 *registers)
+void
+bk_hll_replace_content(BkHll *sketch, BkHllType type, uint8 *registers)
 {
 	bk_hll_clear(sketch);
 	sketch->type = type;
@@ -177,7 +178,7 @@ uint8 *
 bk_hll_make_full(BkHll *sketch)
 {
 	if (sketch->registers == NULL)
-		replace_content(sketch, BK_HLL_FULL, registers_of_set(sketch, sketch->memory));
+		bk_hll_replace_content(sketch, BK_HLL_FULL, registers_of_set(sketch, sketch->memory));
 	return sketch->registers;
 }
 
@@ -187,9 +188,8 @@ registers_are_smaller(const BkHll *sketch, uint32 hashes)
 	return hashes >= bk_hll_register_count(&sketch->shape) / REGISTERS_PER_HASH;
 }
 
-/* Moves a set that has grown, or lost precision, on to its next form. */
-static inline void
-settle(BkHll *sketch)
+void
+bk_hll_advance_form(BkHll *sketch)
 {
 	if (sketch->type == BK_HLL_EXPLICIT && sketch->count > bk_hll_threshold(&sketch->shape))
 		sketch->type = BK_HLL_SPARSE;
@@ -204,7 +204,45 @@ bk_hll_add_to_set(BkHll *sketch, uint64 hash)
 		return;
 	if (sketch->type == BK_HLL_EMPTY)
 		sketch->type = BK_HLL_EXPLICIT;
-	settle(sketch);
+	bk_hll_advance_form(sketch);
+}
+
+/* How many hashes the set can hold before it has to grow or to change its form. */
+static inline uint32
+room_in_set(const BkHll *sketch)
+{
+	int64 in_this_form =
+		sketch->type == BK_HLL_EXPLICIT
+			? bk_hll_threshold(&sketch->shape)
+			: (int64) bk_hll_register_count(&sketch->shape) / REGISTERS_PER_HASH - 1;
+
+	return Max(Min(sketch->capacity / 4 * 3, in_this_form), 0);
+}
+
+bool
+bk_hll_has_room(const BkHll *sketch)
+{
+	return sketch->registers != NULL ||
+		   (sketch->slots != NULL && sketch->count < room_in_set(sketch));
+}
+
+/* Inserts hashes for as long as that is all that they need, and returns how many. */
+static inline uint32
+fill_set(BkHll *sketch, const uint64 *hashes, uint32 count)
+{
+	uint32 room = room_in_set(sketch), used = sketch->count, done = 0;
+	uint32 capacity = sketch->capacity;
+	uint64 *slots = sketch->slots;
+
+	for (; done < count && used < room && hashes[done] != 0; done++)
+	{
+		uint64 *slot = find_slot(slots, capacity, hashes[done]);
+
+		used += *slot == 0;
+		*slot = hashes[done];
+	}
+	sketch->count = used;
+	return done;
 }
 
 void
@@ -212,19 +250,37 @@ bk_hll_add_many(BkHll *sketch, const uint64 *hashes, uint32 count)
 {
 	uint32 done = 0;
 
-	if (sketch->type == BK_HLL_EMPTY && count > 0)
-		reserve(sketch, count);
 	for (uint32 i = 0; sketch->slots != NULL && i < Min(count, MAX_PREFETCHES); i++)
 		__builtin_prefetch(&sketch->slots[first_slot(sketch->capacity, hashes[i])]);
 	while (done < count && sketch->registers == NULL)
+	{
 		bk_hll_add_to_set(sketch, hashes[done++]);
+		if (sketch->slots != NULL)
+			done += fill_set(sketch, hashes + done, count - done);
+	}
+	raise_registers(sketch->registers, sketch->shape, hashes + done, count - done);
+}
 
-	/* Copies, which the compiler knows that writing a register cannot change. */
-	BkHllShape shape = sketch->shape;
-	uint8 *registers = sketch->registers;
+BkHll
+bk_hll_of_hashes(BkHllShape shape, const uint64 *hashes, uint32 count)
+{
+	BkHll sketch = bk_hll_empty(shape, CurrentMemoryContext);
+	uint32 registers = bk_hll_register_count(&shape);
 
-	while (done < count)
-		bk_hll_raise_register(registers, &shape, hashes[done++]);
+	/* Each filled register has seen a hash of its own, so many of them prove that no set is needed.
+	 */
+	if (count > bk_hll_threshold(&shape) && registers_are_smaller(&sketch, count))
+	{
+		raise_registers(bk_hll_make_full(&sketch), shape, hashes, count);
+		if (registers - bk_hll_tally(sketch.registers, registers).zeros > bk_hll_threshold(&shape))
+			return sketch;
+		bk_hll_clear(&sketch);
+	}
+	/* A table with room to spare has few collisions, each of which is a mispredicted branch. */
+	if (count > 0)
+		reserve(&sketch, SPARE_ROOM * count);
+	bk_hll_add_many(&sketch, hashes, count);
+	return sketch;
 }
 
 BkHll
@@ -243,62 +299,6 @@ bk_hll_copy(const BkHll *sketch, MemoryContext memory)
 	return copy;
 }
 
-/*
- * The index bits that folding drops become the lowest bits of what a rank is read from. Unless
- * they are all zero they alone decide it; otherwise they add to it.
- */
-static void
-raise_to_folded(uint8 *registers, const BkHllShape *shape, const uint8 *wide, int wide_log2m)
-{
-	uint32 count = bk_hll_register_count(shape);
-	int dropped = wide_log2m - shape->log2m, cap = (1 << shape->regwidth) - 1;
-
-	for (uint32 i = 0; i < count; i++)
-		if (wide[i] != 0)
-			registers[i] = Max(registers[i], Min(wide[i] + dropped, cap));
-	for (uint32 bits = 1; bits < (uint32) 1 << dropped; bits++)
-	{
-		uint8 rank = Min(pg_rightmost_one_pos32(bits) + 1, cap);
-
-		wide += count;
-		for (uint32 i = 0; i < count; i++)
-			registers[i] = Max(registers[i], (wide[i] != 0) * rank);
-	}
-}
-
-void
-bk_hll_fold(BkHll *sketch, int log2m)
-{
-	BkHllShape narrow = sketch->shape;
-
-	if (log2m == sketch->shape.log2m)
-		return;
-	narrow.log2m = log2m;
-	if (sketch->registers != NULL)
-	{
-		uint8 *registers = MemoryContextAllocZero(sketch->memory, bk_hll_register_count(&narrow));
-
-		raise_to_folded(registers, &narrow, sketch->registers, sketch->shape.log2m);
-		replace_content(sketch, BK_HLL_FULL, registers);
-	}
-	sketch->shape = narrow;
-	settle(sketch);
-}
-
-bool
-bk_hll_begin_merge(BkHll *target, const BkHllShape *shape, BkHllType type)
-{
-	BkHllShape common = bk_hll_common_shape(&target->shape, target->type == BK_HLL_EMPTY, shape,
-											type == BK_HLL_EMPTY);
-
-	if (target->type != BK_HLL_EMPTY)
-		bk_hll_fold(target, common.log2m);
-	target->shape = common;
-	if (type == BK_HLL_UNDEFINED)
-		replace_content(target, BK_HLL_UNDEFINED, NULL);
-	return target->type != BK_HLL_UNDEFINED && type != BK_HLL_EMPTY;
-}
-
 void
 bk_hll_merge_hashes(BkHll *target, const uint64 *hashes, uint32 count, bool exact)
 {
@@ -311,7 +311,7 @@ bk_hll_merge_hashes(BkHll *target, const uint64 *hashes, uint32 count, bool exac
 
 		/* A version-1 value that was written above its threshold is exact until it gains a hash. */
 		if (bk_hll_is_native(&target->shape))
-			settle(target);
+			bk_hll_advance_form(target);
 		return;
 	}
 	if (!exact && target->type != BK_HLL_FULL)
@@ -323,32 +323,4 @@ bk_hll_merge_hashes(BkHll *target, const uint64 *hashes, uint32 count, bool exac
 			reserve(target, count);
 	}
 	bk_hll_add_many(target, hashes, count);
-}
-
-void
-bk_hll_merge_registers(BkHll *target, const uint8 *registers, int log2m)
-{
-	uint8 *own = bk_hll_make_full(target);
-
-	if (log2m == target->shape.log2m)
-		bk_hll_raise_to(own, bk_hll_register_count(&target->shape), registers);
-	else
-		raise_to_folded(own, &target->shape, registers, log2m);
-}
-
-void
-bk_hll_merge(BkHll *target, const BkHll *source)
-{
-	if (!bk_hll_begin_merge(target, &source->shape, source->type))
-		return;
-	if (source->registers != NULL)
-	{
-		bk_hll_merge_registers(target, source->registers, source->shape.log2m);
-		return;
-	}
-
-	uint64 *hashes = list_hashes(source);
-
-	bk_hll_merge_hashes(target, hashes, source->count, source->type == BK_HLL_EXPLICIT);
-	pfree(hashes);
 }

@@ -6,7 +6,10 @@
 
 #include "hll/shape.h"
 
-/* These numbers are stored. In memory, SPARSE is registers that are still a set of hashes. */
+/*
+ * These numbers are stored. In memory, a SPARSE sketch is no longer exact, but still keeps a set of
+ * hashes, since that is smaller than its registers would be.
+ */
 typedef enum BkHllType
 {
 	BK_HLL_UNDEFINED = 0,
@@ -78,6 +81,18 @@ bk_hll_add(BkHll *sketch, uint64 hash)
 
 extern void bk_hll_add_many(BkHll *sketch, const uint64 *hashes, uint32 count);
 
+/* Whether bk_hll_add() is sure to need no memory, and so cannot fail. */
+extern bool bk_hll_has_room(const BkHll *sketch);
+
+/* A short-lived sketch in the current memory context. It spends memory to be built quickly. */
+extern BkHll bk_hll_of_hashes(BkHllShape shape, const uint64 *hashes, uint32 count);
+
+/* A set stops being exact past its threshold, and becomes registers once those are smaller. */
+extern void bk_hll_advance_form(BkHll *sketch);
+
+/* Frees the content, and takes `registers`, which may be NULL, in its place. */
+extern void bk_hll_replace_content(BkHll *sketch, BkHllType type, uint8 *registers);
+
 /* Makes the sketch EMPTY, and frees its content. */
 extern void bk_hll_clear(BkHll *sketch);
 
@@ -85,6 +100,9 @@ extern BkHll bk_hll_copy(const BkHll *sketch, MemoryContext memory);
 
 /* Lowers the precision, to what adding the same hashes at that precision gives. */
 extern void bk_hll_fold(BkHll *sketch, int log2m);
+
+/* Gives a version-1 sketch other parameters, of which log2m and regwidth must be no higher. */
+extern void bk_hll_convert(BkHll *sketch, BkHllShape shape);
 
 extern void bk_hll_merge(BkHll *target, const BkHll *source);
 
@@ -104,7 +122,8 @@ extern uint8 *bk_hll_make_full(BkHll *sketch);
 extern const uint8 *bk_hll_borrow_registers(const BkHll *sketch);
 extern void bk_hll_release(const BkHll *sketch, const uint8 *registers);
 
-/* The `count` hashes of an exact sketch, ascending as signed numbers, in new memory. */
+/* The `count` hashes of the set, in new memory: in no order, or ascending as signed numbers. */
+extern uint64 *bk_hll_list_hashes(const BkHll *sketch);
 extern int64 *bk_hll_sorted_hashes(const BkHll *sketch);
 
 /* How many hashes two exact sketches share. */

@@ -170,9 +170,8 @@ def test_binary_input_is_validated(shared_db, damaged):
     assert shared_db.error("SELECT %s::bytea::bitset", [damaged]).sqlstate == "22P03"
 
 
+@pytest.mark.postgres(since=16)
 def test_input_errors_are_soft(shared_db):
-    if shared_db.info.server_version < 160000:
-        pytest.skip("soft errors came with PostgreSQL 16")
     states = {"{1}": None, "5": "22P02", "{1,": "22023", "{-1}": "22003", "{4194303960}": "54000", r"\x01": "22P02"}
     for literal, state in states.items():
         assert shared_db.value("SELECT sql_error_code FROM pg_input_error_info(%s, 'bitset')", [literal]) == state

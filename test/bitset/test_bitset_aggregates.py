@@ -75,7 +75,7 @@ def test_frame_keeps_no_slices(db):
             DECLARE counts CURSOR FOR
             SELECT #bitset_and_agg(b) OVER (ORDER BY n ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM t""")
         assert db.value("FETCH counts") == 400_000
-        held = db.value("SELECT sum(total_bytes) FROM pg_backend_memory_contexts WHERE name = 'bitkit window summary'")
+        held = db.value("SELECT sum(total_bytes) FROM pg_backend_memory_contexts WHERE name = 'bitkit frame summary'")
     assert 50_000 <= held < 200_000
 
 

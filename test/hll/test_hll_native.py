@@ -135,9 +135,8 @@ def test_the_type_modifier_is_checked_on_every_way_in(db, load):
     assert [verdict(load, db, value) for value in values] == ["accepted", "22000", "22000"]
 
 
+@pytest.mark.postgres(since=16)
 def test_input_errors_are_soft(shared_db):
-    if shared_db.info.server_version < 160000:
-        pytest.skip("soft errors came with PostgreSQL 16")
     cases = {
         (r"\x118b7f", "hll(11)"): None,
         (r"\x118b7f", "hll(12)"): "22000",
