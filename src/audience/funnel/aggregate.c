@@ -1,0 +1,167 @@
+/*
+ * rb_funnel_agg.
+ *
+ * It has no combine function. No summary of some of an id's events is exact, so a partial state
+ * would be all of a worker's events in one value, which could neither spill nor pass 1 GB.
+ */
+#include "prelude.h"
+
+#include "utils/array.h"
+#include "utils/timestamp.h"
+
+#include "audience/bitmap_array.h"
+#include "audience/funnel/chains.h"
+#include "audience/funnel/log.h"
+#include "roaring/sql/datum.h"
+
+#define NO_LIMIT PG_UINT64_MAX
+
+typedef enum Argument
+{
+	ARG_STATE,
+	ARG_ID,
+	ARG_AT,
+	ARG_STEPS,
+	ARG_WITHIN
+} Argument;
+
+typedef struct Funnel
+{
+	BkEventLog log;
+	uint64 within;
+	int step_count; /* 0 until a row is not skipped */
+} Funnel;
+
+static __attribute__((noreturn)) void
+negative_within(void)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("\"within\" of a funnel must not be negative"));
+}
+
+static inline Datum
+within_argument(FunctionCallInfo fcinfo)
+{
+	if (unlikely(PG_ARGISNULL(ARG_WITHIN)))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("\"within\" of a funnel must not be null"),
+				errhint("Leave the argument out to have no limit."));
+	return PG_GETARG_DATUM(ARG_WITHIN);
+}
+
+static inline uint64
+within_number(FunctionCallInfo fcinfo)
+{
+	int64 within = DatumGetInt64(within_argument(fcinfo));
+
+	if (unlikely(within < 0))
+		negative_within();
+	return within;
+}
+
+static inline uint64
+within_microseconds(FunctionCallInfo fcinfo)
+{
+	const Interval *within = DatumGetIntervalP(within_argument(fcinfo));
+	int128 microseconds = (int128) within->day * USECS_PER_DAY + within->time;
+
+	if (unlikely(within->month != 0))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"within\" of a funnel must not have months or years"),
+				errdetail("They have no fixed length."), errhint("Give the limit in days."));
+	if (unlikely(microseconds < 0))
+		negative_within();
+	return (uint64) Min(microseconds, (int128) NO_LIMIT);
+}
+
+static __attribute__((noreturn)) void
+varies_in_group(const char *what)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("%s of a funnel must be the same for all rows of a group", what));
+}
+
+static pg_noinline void
+set_step_count(Funnel *funnel, ArrayType *steps)
+{
+	if (ARR_NDIM(steps) != 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("steps of a funnel must be a one-dimensional array that is not empty"));
+	if (ARR_DIMS(steps)[0] > BK_MAX_FUNNEL_STEPS)
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("funnel has too many steps"),
+			errdetail("It has %d, and the limit is %d.", ARR_DIMS(steps)[0], BK_MAX_FUNNEL_STEPS));
+	if (funnel->step_count != 0)
+		varies_in_group("the number of steps");
+	funnel->step_count = ARR_DIMS(steps)[0];
+}
+
+static inline uint32
+step_bits(Funnel *funnel, ArrayType *steps)
+{
+	if (unlikely(ARR_NDIM(steps) != 1 || ARR_DIMS(steps)[0] != funnel->step_count))
+		set_step_count(funnel, steps);
+
+	const bool *value = (const bool *) ARR_DATA_PTR(steps);
+	const bits8 *present = ARR_NULLBITMAP(steps);
+	uint32 bits = 0;
+
+	for (int i = 0; i < funnel->step_count; i++)
+		if (present == NULL || present[i / BITS_PER_BYTE] >> i % BITS_PER_BYTE & 1)
+			bits |= (uint32) *value++ << i;
+	return bits;
+}
+
+static pg_noinline Funnel *
+create_funnel(FunctionCallInfo fcinfo, uint64 within)
+{
+	MemoryContext memory = bk_aggregate_context(fcinfo);
+	Funnel *funnel = MemoryContextAlloc(memory, sizeof(Funnel));
+
+	*funnel = (Funnel){.log.memory = memory, .within = within};
+	return funnel;
+}
+
+/* Both kinds of timestamp are a bigint of microseconds, so `at` is read in one way. */
+static pg_attribute_always_inline Datum
+add_row(FunctionCallInfo fcinfo, BkWidth width, uint64 within)
+{
+	Funnel *funnel = PG_ARGISNULL(ARG_STATE) ? create_funnel(fcinfo, within)
+											 : (Funnel *) PG_GETARG_POINTER(ARG_STATE);
+
+	if (unlikely(within != funnel->within))
+		varies_in_group("\"within\"");
+	if (PG_ARGISNULL(ARG_ID) || PG_ARGISNULL(ARG_AT) || PG_ARGISNULL(ARG_STEPS))
+		PG_RETURN_POINTER(funnel);
+
+	BkEvent event = {.id = bk_checked_member(PG_GETARG_INT64(ARG_ID), width),
+					 .time = bk_event_time(PG_GETARG_INT64(ARG_AT)),
+					 .steps = step_bits(funnel, PG_GETARG_ARRAYTYPE_P(ARG_STEPS))};
+
+	if (event.steps != 0)
+		bk_event_log_add(&funnel->log, event);
+	PG_RETURN_POINTER(funnel);
+}
+
+BK_ROARING_FUNCTION(bk_rb_funnel_trans, bk_rb64_funnel_trans)
+{
+	return add_row(fcinfo, width, PG_NARGS() > ARG_WITHIN ? within_number(fcinfo) : NO_LIMIT);
+}
+
+BK_ROARING_FUNCTION(bk_rb_funnel_trans_interval, bk_rb64_funnel_trans_interval)
+{
+	return add_row(fcinfo, width, within_microseconds(fcinfo));
+}
+
+BK_ROARING_FUNCTION(bk_rb_funnel_final, bk_rb64_funnel_final)
+{
+	Funnel *funnel = (Funnel *) PG_GETARG_POINTER(ARG_STATE);
+	BkChains chains;
+
+	if (funnel->step_count == 0)
+		PG_RETURN_NULL();
+	bk_chains_begin(&chains, funnel->step_count, funnel->within);
+	bk_event_log_read(&funnel->log, bk_chains_consume, &chains);
+	bk_chains_end(&chains);
+	return bk_bitmap_array(fcinfo, chains.reached, funnel->step_count, width);
+}
