@@ -20,21 +20,22 @@ SELECT * FROM (SELECT * FROM records ORDER BY number LIMIT 1) AS first
 WHERE cardinality(fields) >= 4 AND NOT EXISTS (SELECT FROM unnest(fields) AS field WHERE field ~ '^[-+]?[0-9]');
 DELETE FROM records USING header WHERE records.number = header.number;
 
--- The columns that the demo uses: where each is by default, and where the header names it, if it does so once.
+-- The file's columns: where each is by default, and where the header names it, if it does so once.
 CREATE TEMP TABLE columns AS
 SELECT name, usual,
        (SELECT min(place)::integer FROM header, unnest(fields) WITH ORDINALITY AS titles (title, place)
-        WHERE regexp_replace(title, '[^a-z]', '', 'g') ~ pattern HAVING count(*) = 1) AS named
-FROM (VALUES ('user', 1, '^(user|customer|u)(id)?$'),
-             ('category', 3, '^(item|product)?cat(egory)?(id)?$'),
-             ('behaviour', 4, '^(user)?(behaviou?r|action|event)(type)?$'),
-             ('time', 5, '^(event|unix)?(time|timestamp|ts)$')) AS known (name, usual, pattern);
+        WHERE regexp_replace(title, '[^a-z\u0080-\uffff]', '', 'g') ~ pattern HAVING count(*) = 1) AS named
+FROM (VALUES ('user', 1, '^(user|customer|u|用户)(id)?$'),
+             ('item', 2, '^(item|product|sku|goods|商品)(id)?$'),
+             ('category', 3, '^(item|product|商品)?(cat|cate|category|类目)(id)?$'),
+             ('behaviour', 4, '^(user)?(behaviou?r|action|event|行为)(type|类型)?$'),
+             ('time', 5, '^(event|unix)?(time|timestamp|ts|时间戳?)$')) AS known (name, usual, pattern);
 
--- A header that names them all may have any order and further columns.
-SELECT bool_and(named IS NOT NULL) AS by_name FROM columns \gset
+-- A header that names all those that the demo uses may have any order and further columns.
+SELECT bool_and(named IS NOT NULL) AS by_name FROM columns WHERE name <> 'item' \gset
 SELECT array_agg(CASE WHEN :'by_name' THEN named ELSE usual END ORDER BY usual) AS places,
        CASE WHEN :'by_name' THEN (SELECT cardinality(fields) FROM header) ELSE 5 END AS width
-FROM columns \gset
+FROM columns WHERE name <> 'item' \gset
 
 CREATE TEMP VIEW picked AS
 SELECT number, line, cardinality(fields) AS width, fields[places[1]] AS user_id, fields[places[2]] AS category,
@@ -44,7 +45,12 @@ FROM records, CAST(:'places' AS integer[]) AS places;
 SELECT coalesce(
     (SELECT 'it holds no events' WHERE NOT EXISTS (TABLE records)),
     (SELECT format('its header has the columns in another order, and names no %s column', min(name))
-     FROM columns WHERE named IS NULL HAVING count(*) > 0 AND EXISTS (SELECT FROM columns WHERE named <> usual)),
+     FROM columns WHERE named IS NULL AND name <> 'item'
+     HAVING count(*) > 0 AND EXISTS (SELECT FROM columns WHERE named <> usual)),
+    -- One unknown name is the column that is left. With more, their order would be a guess.
+    (SELECT format('its header names no %s column. Rename that one, or delete the header.',
+                   min(name) FILTER (WHERE name <> 'item'))
+     FROM columns, header WHERE named IS NULL HAVING count(*) > 1),
     (SELECT format('line %s %s: %s', number, problem, left(line, 100))
      FROM picked,
      LATERAL (SELECT CASE
@@ -53,12 +59,12 @@ SELECT coalesce(
          WHEN NOT pg_temp.is_integer(user_id) THEN 'has a user that is not a 64-bit integer'
          WHEN NOT pg_temp.is_integer(category) THEN 'has a category that is not a 64-bit integer'
          WHEN behaviour NOT IN ('pv', 'cart', 'fav', 'buy') THEN 'has an unknown behaviour'
-         WHEN NOT pg_temp.is_integer(unix_time) THEN 'has a time that is not in Unix seconds'
+         WHEN unix_time !~ '^[-+]?[0-9]{1,11}$' THEN 'has a time that is not in Unix seconds'
      END) AS checked (problem)
      WHERE problem IS NOT NULL
      ORDER BY number LIMIT 1)) AS problem \gset
 \if :{?problem}
     \echo :problem
 \else
-    CREATE UNLOGGED TABLE events AS SELECT user_id::bigint, category::bigint, behaviour, unix_time::bigint FROM picked;
+    CREATE TABLE events AS SELECT user_id::bigint, category::bigint, behaviour, unix_time::bigint FROM picked;
 \endif

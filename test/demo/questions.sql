@@ -1,4 +1,4 @@
--- Asks three questions of the table "events", each with bitkit and with plain SQL.
+-- Points a rollup at the table "events", and asks three questions, each with bitkit and with plain SQL.
 \pset format unaligned
 \pset tuples_only on
 -- Compiling would add a fixed delay to the plain queries alone.
@@ -30,31 +30,46 @@ SELECT to_char(count(*), 'FM999,999,999,990') AS events,
 FROM events \gset
 \echo :events 'events. Each time is the best of three runs.'
 
-CREATE UNLOGGED TABLE audiences AS
-SELECT behaviour, category, rb64_agg(user_id) AS users FROM events GROUP BY behaviour, category;
-SELECT :'rb' = 'rb' AS narrow \gset
-\if :narrow
-    ALTER TABLE audiences ALTER users TYPE roaringbitmap USING users::roaringbitmap;
-\endif
-ALTER TABLE audiences ADD PRIMARY KEY (behaviour, category);
-ANALYZE audiences;
+SELECT format($query$SELECT bitkit_rollup_create('daily', $$
+    SELECT behaviour || ':' || category AS tag, date '1970-01-01' + (unix_time / 86400)::integer AS day,
+           %s_agg(user_id) AS users
+    FROM events GROUP BY 1, 2 $$)$query$, :'rb') AS create_rollup, clock_timestamp() AS started \gset
+:create_rollup \g /dev/null
+\echo
+SELECT format(E'One statement made a rollup of the users of each tag and day, in %s ms:\n    %s',
+              round(1000 * extract(epoch FROM clock_timestamp() - :'started')),
+              replace(:'create_rollup', E'\n', E'\n    '));
 
 -- A has the most buyers, and B is the other category that the most of them clicked.
-SELECT (SELECT category FROM audiences WHERE behaviour = 'buy' ORDER BY #users DESC, category LIMIT 1) AS a \gset
+SELECT (SELECT category FROM events WHERE behaviour = 'buy'
+        GROUP BY category ORDER BY rb64_cardinality(rb64_agg(user_id)) DESC, category LIMIT 1) AS a \gset
 \if :{?a}
-    SELECT (SELECT b.category FROM audiences a, audiences b
-            WHERE (a.behaviour, a.category) = ('buy', :a) AND b.behaviour = 'pv'
-            ORDER BY b.category = :a, #(a.users & b.users) DESC, b.category LIMIT 1) AS b \gset
+    SELECT (SELECT category FROM events WHERE behaviour = 'pv' GROUP BY category
+            ORDER BY category = :a,
+                     rb64_and_cardinality(rb64_agg(user_id), (SELECT rb64_agg(user_id) FROM events
+                                                              WHERE behaviour = 'buy' AND category = :a)) DESC,
+                     category LIMIT 1) AS b \gset
 \endif
 \echo
 \if :{?b}
-    SELECT format('1. Who bought in category %s and clicked in category %s? Exact, from a bitmap for each.', :a, :b);
-    SELECT pg_temp.timed('roaringbitmap', format(
-$$SELECT %1$s_cardinality(%1$s_and(a.users, b.users)) FROM audiences a, audiences b
-WHERE (a.behaviour, a.category) = ('buy', %2$s) AND (b.behaviour, b.category) = ('pv', %3$s)$$, :'rb', :a, :b));
-    SELECT pg_temp.timed('plain SQL', format(
+    SELECT format($$SELECT %1$s_cardinality(%1$s_segment('daily', 'buy:%2$s and pv:%3$s'))$$, :'rb', :a, :b) AS segment,
+           format(
 $$SELECT count(*) FROM (SELECT user_id FROM events WHERE behaviour = 'buy' AND category = %s
-INTERSECT SELECT user_id FROM events WHERE behaviour = 'pv' AND category = %s) AS both_did$$, :a, :b));
+INTERSECT SELECT user_id FROM events WHERE behaviour = 'pv' AND category = %s) AS both_did$$, :a, :b) AS plain \gset
+    SELECT format('1. Who bought in category %s and clicked in category %s? Exact, from the rollup.', :a, :b);
+    SELECT pg_temp.timed('rollup', :'segment');
+    SELECT pg_temp.timed('plain SQL', :'plain');
+
+    BEGIN;
+    SELECT format($$INSERT INTO events VALUES (%s, %s, 'pv', %s)$$, user_id, :b, :middle) AS click
+    FROM events WHERE behaviour = 'buy' AND category = :a
+    ORDER BY user_id IN (SELECT user_id FROM events WHERE behaviour = 'pv' AND category = :b), user_id LIMIT 1 \gset
+    :click;
+    \echo
+    SELECT format(E'   Now one more of those buyers clicks, and nothing is refreshed.\n       %s', :'click');
+    SELECT split_part(pg_temp.timed('rollup', :'segment'), E'\n', 1);
+    SELECT split_part(pg_temp.timed('plain SQL', :'plain'), E'\n', 1);
+    ROLLBACK;
 \else
     \echo '1. Who bought A and clicked B? Nobody: this needs a "buy" event and a "pv" event.'
 \endif

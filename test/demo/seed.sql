@@ -1,14 +1,14 @@
--- A million events by half a million possible users. Hashes stand in for random(), whose
+-- A million events in nine days, by half a million possible users. Hashes stand in for random(), whose
 -- sequence differs between PostgreSQL versions.
 \echo Seeding shop events...
 CREATE FUNCTION pg_temp.draw(event integer, stream integer) RETURNS float8 LANGUAGE sql IMMUTABLE
 RETURN (hashint4extended(event, stream) & 4294967295) / 4294967296::float8;
 
-CREATE UNLOGGED TABLE events AS
+CREATE TABLE events AS
 SELECT floor(500000 * pg_temp.draw(event, 1) ^ 2)::bigint AS user_id,
        floor(100 * pg_temp.draw(event, 2) ^ 3)::bigint + 1 AS category,
        CASE width_bucket(pg_temp.draw(event, 3), '{0.75, 0.85, 0.9}'::float8[])
            WHEN 0 THEN 'pv' WHEN 1 THEN 'cart' WHEN 2 THEN 'fav' ELSE 'buy'
        END AS behaviour,
-       1511539200::bigint + event / 3 AS unix_time
+       1511539200::bigint + event * 3 / 4 AS unix_time
 FROM generate_series(1, 1000000) AS event;

@@ -8,7 +8,7 @@ import re
 import subprocess
 
 import pytest
-from support import TOP, database
+from support import TOP
 
 HEADER = "user_id,item_id,category_id,behavior_type,timestamp\n"
 
@@ -36,9 +36,8 @@ CLEAN = as_text(EVENTS)
 
 
 def demo(path=""):
-    with database() as db:
-        env = os.environ | {"PGDATABASE": db.info.dbname, "EVENTS": str(path)}
-        return subprocess.run([TOP / "test/demo/run"], env=env, capture_output=True, text=True)
+    env = os.environ | {"EVENTS": str(path)}
+    return subprocess.run([TOP / "test/demo/run"], env=env, capture_output=True, text=True)
 
 
 def answers(done):
@@ -56,18 +55,20 @@ def assert_right(done, events):
     earlier = {event[0] for event in events if event[4] <= middle}
     later = {event[0] for event in events if event[4] > middle}
 
-    count, bitmap, both, sketch, visitors, filtered, returning = answers(done)
+    count, bitmap, both, live, plain, sketch, visitors, filtered, returning = answers(done)
     assert count == len(events)
     assert bitmap == both == len(bought & clicked) > 0
+    assert live == plain == both + bool(bought - clicked)
     assert sketch == visitors == len(earlier | later)
     assert returning == len(earlier & later)
     assert returning <= filtered <= returning + 0.05 * len(later - earlier) + 1
 
 
+@pytest.mark.slow
 def test_seeded_events():
-    count, bitmap, both, sketch, visitors, filtered, returning = answers(demo())
+    count, bitmap, both, live, plain, sketch, visitors, filtered, returning = answers(demo())
     assert count == 1_000_000
-    assert bitmap == both > 1000
+    assert bitmap == both == live - 1 == plain - 1 > 1000
     assert sketch == pytest.approx(visitors, rel=0.03)
     assert returning < filtered < 1.01 * returning
 
@@ -80,7 +81,7 @@ def test_taobao_sample(real_data):
         ]
     done = demo(path)
     assert_right(done, events)
-    assert answers(done)[3] == 114
+    assert answers(done)[5] == 114
 
 
 SAVED = {
@@ -98,6 +99,9 @@ SAVED = {
     "tabs": as_text(EVENTS, "\t"),
     "quotes": as_text([[f'"{field}"' for field in event] for event in EVENTS]),
     "other order": "Timestamp,Behavior Type,Category ID,Item ID,User ID\n" + as_text(event[::-1] for event in EVENTS),
+    "category before item": "user_id,cate_id,item_id,behavior,time\n"
+    + as_text((user, category, item, *rest) for user, item, category, *rest in EVENTS),
+    "one unknown name": HEADER.replace("category_id", "aisle") + CLEAN,
     "from pandas": "," + HEADER + as_text((row, *event) for row, event in enumerate(EVENTS)),
     "a further column": HEADER.replace("\n", ",note\n") + CLEAN.replace("\n", ",late\n", 5),
     "capitals": (HEADER + CLEAN).upper(),
@@ -132,6 +136,9 @@ REFUSED = {
     "line 1 has an unknown behaviour: 1,2,3,click,4": b"1,2,3,click,4\n",
     "line 1 has a time that is not in Unix seconds": b"1,2,3,pv,2017-11-25\n",
     "in another order, and names no behaviour column": b"item_id,user_id,category,type,time\n1,2,3,pv,4\n",
+    "in another order, and names no category column": b"user,aisle,item,action,time\n1,2,3,pv,4\n",
+    "its header names no category column": b"user,aisle,thing,action,time\n1,2,3,pv,4\n",
+    "line 2 has a time that is not in Unix seconds": b"1,2,3,pv,4\n1,2,3,pv,1511539200000\n",
     "it is not UTF-8 text": CLEAN.encode("utf-16"),
     "Unpack it": gzip.compress(CLEAN.encode()),
 }
@@ -150,6 +157,7 @@ def test_paths_that_lead_to_no_file(tmp_path):
     assert "it is a folder" in demo(tmp_path).stderr
 
 
+@pytest.mark.slow
 def test_make_demo_takes_any_path(tmp_path):
     name = """Ann's "events" $HOME #1 (ü); 100%.csv"""
     (tmp_path / name).write_text(CLEAN)

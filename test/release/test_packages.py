@@ -1,4 +1,4 @@
-"""Installs the last commit in each way that users get it, deletes the build tree, and runs the main job."""
+"""Installs the last commit in each way that users get it, deletes the build tree, and runs the demo."""
 
 import json
 import os
@@ -11,7 +11,10 @@ from pathlib import Path
 import pytest
 from support import TOP, Cluster, private_folder
 
-pytestmark = pytest.mark.skipif(not (TOP / ".git").exists(), reason="packages are made from a git checkout")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not (TOP / ".git").exists(), reason="packages are made from a git checkout"),
+]
 
 PG_CONFIG = os.environ["BITKIT_PG_CONFIG"]
 META = json.loads((TOP / "META.json").read_text())
@@ -60,15 +63,17 @@ def server():
     shutil.rmtree(root)
 
 
-def assert_main_job_runs(bindir):
-    with Cluster(bindir=bindir) as cluster, cluster.connect() as db:
-        db.execute("CREATE EXTENSION bitkit")
-        db.execute(
-            """CREATE TABLE audiences AS
-               SELECT (SELECT rb_agg(id) FROM generate_series(2, 600000::bigint, 2) AS id) AS bought,
-                      (SELECT rb_agg(id) FROM generate_series(3, 600000::bigint, 3) AS id) AS clicked"""
-        )
-        assert db.value("SELECT rb_cardinality(rb_and(bought, clicked)) FROM audiences") == 600000 // 6
+def assert_the_demo_runs(bindir):
+    """The installed demo, started from a folder that has nothing of the checkout."""
+    sharedir = run(Path(bindir) / "pg_config", "--sharedir")
+    events = private_folder() / "events.csv"
+    events.write_text("".join(f"{n},0,1,buy,9\n" * (n % 2 == 0) + f"{n},0,2,pv,9\n" * (n % 3 == 0) for n in range(6000)))
+    with Cluster(bindir=bindir) as cluster:
+        settings = [f"PGHOST={cluster.folder}", "PGDATABASE=postgres", f"EVENTS={events}"]
+        output = run("env", *settings, f"{sharedir}/bitkit/demo/run", cwd=events.parent)
+        with cluster.connect() as db:
+            assert db.value("SELECT count(*) FROM pg_database") == 3
+    assert re.findall(r"rollup +([\d,]+) ", output) == ["1,000", "1,001"]
 
 
 def test_clone_installs_and_uninstalls(clone, server):
@@ -80,7 +85,7 @@ def test_clone_installs_and_uninstalls(clone, server):
     assert installed_files(root) == []
     make(clone, "install", f"DESTDIR={root}")
     shutil.rmtree(clone)
-    assert_main_job_runs(bindir)
+    assert_the_demo_runs(bindir)
 
 
 def test_archive_installs_with_plain_make(tmp_path, server):
@@ -95,9 +100,10 @@ def test_archive_installs_with_plain_make(tmp_path, server):
     make(tree)
     make(tree, "install", f"DESTDIR={root}")
     shutil.rmtree(tree)
-    assert_main_job_runs(bindir)
+    assert_the_demo_runs(bindir)
 
 
+@pytest.mark.postgres(since=15, before=16)
 @pytest.mark.skipif(not PG_CONFIG.startswith("/usr/lib/postgresql/"), reason="this PostgreSQL is not Debian's")
 def test_debian_package_installs(clone, server, tmp_path):
     root, bindir = server
@@ -111,7 +117,7 @@ def test_debian_package_installs(clone, server, tmp_path):
     assert re.match(rf"postgresql-{major}, libc6 \(>= ", run("dpkg-deb", "--field", package, "Depends"))
     assert f"Inst postgresql-{major}-bitkit" in run("apt-get", "install", "--simulate", "--reinstall", package)
     run("dpkg-deb", "--extract", package, root)
-    assert_main_job_runs(bindir)
+    assert_the_demo_runs(bindir)
 
 
 def test_plain_make_names_what_is_missing(clone):

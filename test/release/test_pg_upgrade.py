@@ -8,10 +8,12 @@ import pytest
 from support import TOP, Cluster, every_type, private_folder
 
 
-def test_from_14_to_18(db):
+@pytest.mark.slow
+@pytest.mark.postgres(since=18)
+def test_from_14_to_18():
     old_config = Path(os.environ["BITKIT_DEPS"]) / "pg14/bin/pg_config"
-    if db.info.server_version // 10000 != 18 or not old_config.exists():
-        pytest.skip("pg_upgrade is tested under PostgreSQL 18, after `scripts/deps postgres 14`")
+    if not old_config.exists():
+        pytest.skip("there is no old server: `scripts/deps postgres 14` gets one")
     root = private_folder()
     root.chmod(0o755)
     staged = subprocess.check_output([TOP / "test/stage", root], env=os.environ | {"PG_CONFIG": str(old_config)})
