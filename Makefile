@@ -1,7 +1,7 @@
 # bitkit builds with PGXS. CONTRIBUTING.md describes the other targets.
 
 # These run scripts, and work on a machine that has no PostgreSQL yet.
-SCRIPTED = deps demo psql test test-all test-citus bench load-test fuzz sanitize lint dist deb
+SCRIPTED = deps demo psql test test-all test-asserting test-citus bench load-test fuzz sanitize lint dist deb
 PGXS_GOALS = $(filter-out $(SCRIPTED),$(or $(MAKECMDGOALS),all))
 
 ifeq ($(filter $(SCRIPTED),$(MAKECMDGOALS)),)
@@ -26,10 +26,13 @@ demo: deps
 psql: deps
 	@test/scratch psql
 
-test-all: export BITKIT_SLOW = 1
+test-all sanitize: export BITKIT_SLOW = 1
 test test-all: deps
 	@scripts/deps test
 	@test/scratch test/run $(TESTS)
+
+test-asserting:
+	@config=$$(test/sanitize/build-server) && $(MAKE) --no-print-directory test-all PG_CONFIG="$$config"
 
 test-citus: deps
 	@scripts/deps test

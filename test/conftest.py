@@ -1,4 +1,5 @@
 import os
+import random
 import socket
 import subprocess
 import time
@@ -8,13 +9,24 @@ import pytest
 from support import database, major_version, private_folder
 
 
+def is_sampled(test):
+    """BITKIT_SAMPLE=10 keeps a tenth of the tests, and BITKIT_SEED chooses which."""
+    one_in, seed = int(os.environ.get("BITKIT_SAMPLE", 1)), os.environ.get("BITKIT_SEED", 1)
+    return random.Random(f"{seed} {test.nodeid}").randrange(one_in) == 0
+
+
 def applies(test):
     """Whether a test is meant for this run. The others are left out, so that a skip always means something missing."""
     major = major_version()
-    return all(
-        mark.kwargs.get("since", major) <= major < mark.kwargs.get("before", major + 1)
-        for mark in test.iter_markers("postgres")
-    ) and ("BITKIT_LARGE" in os.environ or not test.get_closest_marker("large"))
+    holds = {
+        "postgres": lambda since=major, before=major + 1: since <= major < before,
+        "large": lambda: "BITKIT_LARGE" in os.environ,
+        "debian": lambda: os.environ["BITKIT_PG_CONFIG"].startswith("/usr/lib/postgresql/"),
+        "unsanitized": lambda: "BITKIT_SANITIZED" not in os.environ,
+    }
+    return is_sampled(test) and all(
+        holds[mark.name](**mark.kwargs) for mark in test.iter_markers() if mark.name in holds
+    )
 
 
 def pytest_collection_modifyitems(config, items):

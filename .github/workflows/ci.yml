@@ -20,6 +20,9 @@ jobs:
       - name: Install what the next two steps need
         run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
       - uses: actions/checkout@v4
+        with:
+          # The update tests build the released commit.
+          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

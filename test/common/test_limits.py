@@ -1,8 +1,9 @@
 """Input past a limit in docs/limits.md is refused, by a server that has little memory."""
 
-
 import pytest
 from support import Cluster
+
+pytestmark = pytest.mark.unsanitized
 
 MAX_POSITION = 4_194_303_959
 EVERYTHING = "rb_fill('{}', 0, 4294967296)"
@@ -110,7 +111,8 @@ def test_a_legal_value_that_does_not_fit_in_memory_is_an_error(capped, call):
     assert capped.value("SELECT #rb_fill('{}', 0, 10)") == 10
 
 
-def test_folds_of_more_containers_than_one_table_holds(db):
+@pytest.mark.slow
+def test_aggregates_of_more_containers_than_one_table_holds(db):
     """Two overlapping sets of 700,000 scattered members."""
     db.execute(
         """CREATE TABLE t AS SELECT first, rb64_build_agg(hashint8extended(i, 0)) AS b

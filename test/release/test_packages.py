@@ -67,7 +67,9 @@ def assert_the_demo_runs(bindir):
     """The installed demo, started from a folder that has nothing of the checkout."""
     sharedir = run(Path(bindir) / "pg_config", "--sharedir")
     events = private_folder() / "events.csv"
-    events.write_text("".join(f"{n},0,1,buy,9\n" * (n % 2 == 0) + f"{n},0,2,pv,9\n" * (n % 3 == 0) for n in range(6000)))
+    events.write_text(
+        "".join(f"{n},0,1,buy,9\n" * (n % 2 == 0) + f"{n},0,2,pv,9\n" * (n % 3 == 0) for n in range(6000))
+    )
     with Cluster(bindir=bindir) as cluster:
         settings = [f"PGHOST={cluster.folder}", "PGDATABASE=postgres", f"EVENTS={events}"]
         output = run("env", *settings, f"{sharedir}/bitkit/demo/run", cwd=events.parent)
@@ -103,8 +105,7 @@ def test_archive_installs_with_plain_make(tmp_path, server):
     assert_the_demo_runs(bindir)
 
 
-@pytest.mark.postgres(since=15, before=16)
-@pytest.mark.skipif(not PG_CONFIG.startswith("/usr/lib/postgresql/"), reason="this PostgreSQL is not Debian's")
+@pytest.mark.debian
 def test_debian_package_installs(clone, server, tmp_path):
     root, bindir = server
     make(clone, "deb")

@@ -11,7 +11,7 @@ WRAPPED := $(shell sed -nE 's/^WRAP.(\w+),.*/\1/p' test/sanitize/red_zones.c)
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -shared-libasan
 # Views copy what is unaligned, as they do on machines that need it.
 FLAGS = -O1 -gline-tables-only -fPIC -fvisibility=hidden -fno-omit-frame-pointer -fno-strict-aliasing \
-	-D_GNU_SOURCE -DNDEBUG -DBITKIT_COPY_UNALIGNED -Isrc -isystem $(SERVER_HEADERS) -MMD -MP
+	-D_GNU_SOURCE -DBITKIT_COPY_UNALIGNED -Isrc -isystem $(SERVER_HEADERS) -MMD -MP
 
 all: $(OUT)/bitkit.so $(OUT)/start.so
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = [pytest.mark.slow, pytest.mark.unsanitized]
+
 # A leak of one small allocation a call would be several times this.
 SLACK = 256 * 1024
 
