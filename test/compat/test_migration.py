@@ -31,7 +31,7 @@ PEERS = {
 }
 
 # Debian packages postgresql-hll for its own PostgreSQL, and pg_roaringbitmap is built by hand.
-needs_hll = pytest.mark.postgres(since=15, before=16)
+needs_hll = pytest.mark.debian
 each_peer = pytest.mark.parametrize(
     "peer", [pytest.param("hll", marks=needs_hll), pytest.param("roaringbitmap", marks=pytest.mark.peer)]
 )
