@@ -1,12 +1,25 @@
-/* The setting that pg_roaringbitmap users know. */
+/* Loading the Roaring types. */
 #include "prelude.h"
 
 #include "utils/guc.h"
+#include "utils/plancache.h"
 
 #include "roaring/init.h"
 #include "roaring/sql/datum.h"
+#include "roaring/sql/registration.h"
 
 int bk_roaring_output_format = BK_OUTPUT_BYTEA;
+
+/*
+ * The output functions must stay IMMUTABLE, like bytea's, for the indexes and generated columns
+ * that cast a bitmap to text. So a cached plan may hold text in the earlier format.
+ */
+static void
+assign_output_format(int format, pg_attribute_unused() void *extra)
+{
+	if (format != bk_roaring_output_format)
+		ResetPlanCache();
+}
 
 void
 bk_roaring_init(void)
@@ -17,5 +30,7 @@ bk_roaring_init(void)
 	DefineCustomEnumVariable("roaringbitmap.output_format",
 							 "Whether Roaring bitmaps print as hex or as a list of members.", NULL,
 							 &bk_roaring_output_format, BK_OUTPUT_BYTEA, formats, PGC_USERSET, 0,
-							 NULL, NULL, NULL);
+							 NULL, assign_output_format, NULL);
+	bk_roaring_register_builders();
+	bk_roaring_register_probes();
 }

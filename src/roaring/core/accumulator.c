@@ -1,326 +1,124 @@
 /*
- * Folding costs the same for each input however large the result has grown, and a small result
- * takes little memory.
- *
- * Single members wait in a buffer; a small group never gets further, and is sorted once. Beyond
- * that, a hash table finds the cell for each key.
+ * Single members wait in a buffer. A small group never gets further, and is sorted once at the end.
+ * A larger one, and any OR or XOR of sets, goes into a table of drafts.
  */
 #include "prelude.h"
 
-#include "common/hashfn.h"
-
-#include "common/value.h"
-#include "roaring/core/draft.h"
+#include "common/sort.h"
 #include "roaring/core/accumulator.h"
-#include "roaring/format/format.h"
+#include "roaring/core/draft_table.h"
 
-#define FIRST_PENDING 4
-#define MAX_PENDING 8192
-#define PENDING_BESIDE_CELLS 512
+#define PENDING_BEFORE_DRAFTS 8192
+#define PENDING_BESIDE_DRAFTS 512
 
-/* A table cannot be interrupted while it grows, so further cells are spread over many tables. */
-#define MAX_FIRST_CELLS (1 << 19)
-#define SHARDS 64
-
-/* Fewer scattered members than this always fit in a value, at 22 bytes each. */
-#define FIRST_SIZE_CHECK (BK_MAX_VALUE_BYTES / 22 + 1)
-
-#define BATCH 128
-
-/* Neighbouring keys, as dense ids have, never collide: an odd multiplier permutes the low bits. */
-static inline uint32
-hash_key(uint64 key)
-{
-	return (uint32) key * 0x9E3779B1U + murmurhash32((uint32) (key >> 11) + (uint32) (key >> 43));
-}
-
-#define SH_PREFIX cells
-#define SH_ELEMENT_TYPE BkDraft
-#define SH_KEY_TYPE uint64
-#define SH_KEY chunk.key
-#define SH_HASH_KEY(table, key) hash_key(key)
-#define SH_EQUAL(table, a, b) ((a) == (b))
-#define SH_SCOPE static inline pg_attribute_unused()
-#define SH_DECLARE
-#define SH_DEFINE
-#include "lib/simplehash.h"
-
-typedef struct Shards
-{
-	cells_hash *tables[SHARDS];
-	uint64 cell_count; /* of the whole fold */
-	uint64 next_size_check;
-} Shards;
-
-#define ST_SORT sort_members
-#define ST_ELEMENT_TYPE uint64
-#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
-#define ST_SORT sort_chunks
-#define ST_ELEMENT_TYPE BkChunk
-#define ST_COMPARE(a, b) (((a)->key > (b)->key) - ((a)->key < (b)->key))
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
+/* A batch of this many members is not worth copying to the buffer once there are drafts. */
+#define DIRECT_BATCH 64
 
 void
-bk_accumulator_init(BkAccumulator *fold, BkSetOp op)
+bk_accumulator_init(BkAccumulator *accumulator, BkSetOp op)
 {
-	*fold = (BkAccumulator){.op = op, .memory = CurrentMemoryContext};
+	*accumulator = (BkAccumulator){
+		.pending_limit = PENDING_BEFORE_DRAFTS, .op = op, .memory = CurrentMemoryContext};
 }
 
-static void
-create_shards(BkAccumulator *fold)
+static BkDraftTable *
+drafts_of(BkAccumulator *accumulator)
 {
-	fold->shards = MemoryContextAlloc(fold->memory, sizeof(Shards));
-	fold->shards->cell_count = fold->cells->members;
-	fold->shards->next_size_check = FIRST_SIZE_CHECK;
-	for (int i = 0; i < SHARDS; i++)
-		fold->shards->tables[i] = cells_create(fold->memory, 2, NULL);
-}
-
-/* The table that has this key, or would take it. */
-static cells_hash *
-table_for(BkAccumulator *fold, uint64 key)
-{
-	if (likely(fold->shards == NULL) || cells_lookup(fold->cells, key) != NULL)
-		return fold->cells;
-	CHECK_FOR_INTERRUPTS();
-	return fold->shards->tables[murmurhash32((uint32) (key ^ key >> 24)) % SHARDS];
-}
-
-static BkDraft *
-find_or_make_cell(BkAccumulator *fold, uint64 key)
-{
-	bool found;
-
-	if (fold->cells == NULL)
-		fold->cells = cells_create(fold->memory, 2, NULL);
-	else if (fold->shards == NULL && fold->cells->members == MAX_FIRST_CELLS)
-		create_shards(fold);
-
-	BkDraft *cell = cells_insert(table_for(fold, key), key, &found);
-
-	if (!found)
+	if (accumulator->drafts == NULL)
 	{
-		cell->chunk = bk_array_chunk(key, NULL, 0);
-		cell->settled = true;
-		if (fold->shards != NULL)
-			fold->shards->cell_count++;
+		accumulator->drafts = bk_drafts_create(accumulator->op, accumulator->memory);
+		accumulator->pending_limit = PENDING_BESIDE_DRAFTS;
 	}
-	return cell;
+	return accumulator->drafts;
 }
 
-/* Scattered bits miss the processor's cache, so a batch is prefetched before any of it is set. */
-static void
-add_batch(BkAccumulator *fold, const uint64 *members, int count)
+void
+bk_accumulator_flush(BkAccumulator *accumulator)
 {
-	uint64_t *words[BATCH];
-	uint16 lows[BATCH];
-	int deferred = 0;
+	BkPending *pending = &accumulator->pending;
 
-	for (int i = 0; i < count; i++)
+	if (pending->count > 0)
+		bk_drafts_add_members(drafts_of(accumulator), pending->items, pending->count);
+	pending->count = 0;
+	if (pending->capacity > 2 * PENDING_BESIDE_DRAFTS)
+		bk_pending_free(pending);
+}
+
+void
+bk_accumulator_add_members(BkAccumulator *accumulator, const uint64 *members, Size count)
+{
+	BkPending *pending = &accumulator->pending;
+
+	if (accumulator->drafts != NULL && count >= DIRECT_BATCH)
+		bk_drafts_add_members(accumulator->drafts, members, count);
+	else if (pending->count + count <= accumulator->pending_limit)
+		bk_pending_append(pending, members, (uint32) count, accumulator->memory);
+	else
 	{
-		uint64 key = members[i] >> 16;
-		uint16 low = (uint16) members[i];
-		BkDraft *cell = fold->cells != NULL ? cells_lookup(fold->cells, key) : NULL;
-
-		if (unlikely(cell == NULL))
-			cell = find_or_make_cell(fold, key);
-		if (cell->chunk.type != BITSET_CONTAINER_TYPE)
-		{
-			bk_draft_add_member(cell, low);
-			continue;
-		}
-		cell->settled = false;
-		words[deferred] = cell->chunk.body.bitset.words;
-		__builtin_prefetch(&words[deferred][low / 64], 1);
-		lows[deferred++] = low;
+		bk_accumulator_flush(accumulator);
+		bk_drafts_add_members(drafts_of(accumulator), members, count);
 	}
-	for (int i = 0; i < deferred; i++)
-		bk_apply_member(BK_OR, words[i], lows[i]);
 }
 
 static void
-flush_pending(BkAccumulator *fold)
+intersect_with(BkAccumulator *accumulator, const BkSet *set)
 {
-	MemoryContext caller = MemoryContextSwitchTo(fold->memory);
+	MemoryContext caller = MemoryContextSwitchTo(accumulator->memory);
+	BkSet *earlier = accumulator->common;
+	BkSet common = earlier != NULL ? bk_set_combine(BK_AND, earlier, set) : bk_set_copy(set);
 
-	for (uint32 done = 0; done < fold->pending_count; done += BATCH)
-		add_batch(fold, fold->pending + done, (int) Min(BATCH, fold->pending_count - done));
-	fold->pending_count = 0;
+	if (earlier != NULL)
+		bk_set_free(earlier);
+	else
+		accumulator->common = palloc(sizeof(BkSet));
+	*accumulator->common = common;
 	MemoryContextSwitchTo(caller);
 }
 
-/* Memory is several times the stored size, so a result is refused soon after it is too large. */
-static void
-check_size(BkAccumulator *fold)
-{
-	Shards *shards = fold->shards;
-
-	if (likely(shards == NULL) || shards->cell_count < shards->next_size_check)
-		return;
-
-	BkSet view = bk_accumulator_view(fold);
-
-	bk_check_size(bk_width_type_name(BK_WIDTH_64),
-				  (double) bk_set_measure(&view, BK_WIDTH_64, BK_FORMS_SMALLEST),
-				  "Scattered ids take 22 bytes each. Number them densely, or split the set.", NULL);
-	pfree(view.chunks);
-	shards->next_size_check = shards->cell_count + shards->cell_count / 4;
-}
-
 void
-bk_accumulator_make_room(BkAccumulator *fold)
+bk_accumulator_add(BkAccumulator *accumulator, const BkSet *set)
 {
-	uint32 room = Max(2 * fold->pending_room, FIRST_PENDING);
-
-	if (room > (fold->cells != NULL ? PENDING_BESIDE_CELLS : MAX_PENDING))
-	{
-		flush_pending(fold);
-		check_size(fold);
-		room = PENDING_BESIDE_CELLS;
-	}
-	if (fold->pending == NULL)
-		fold->pending = MemoryContextAlloc(fold->memory, room * sizeof(uint64));
-	else if (room != fold->pending_room)
-		fold->pending = repalloc(fold->pending, room * sizeof(uint64));
-	fold->pending_room = room;
+	if (accumulator->op == BK_AND)
+		intersect_with(accumulator, set);
+	else if (set->length > 0)
+		bk_drafts_add_set(drafts_of(accumulator), set);
 }
 
-static void
-intersect_with(BkAccumulator *fold, const BkSet *set)
+BkSet
+bk_set_of_pending(BkPending *pending, MemoryContext memory)
 {
-	BkSet common = fold->common ? bk_set_combine(BK_AND, fold->common, set) : bk_set_copy(set);
+	/* The sort frees what it allocates, which not every caller's context allows. */
+	MemoryContext caller = MemoryContextSwitchTo(memory);
 
-	if (fold->common != NULL)
-		bk_set_free(fold->common);
-	else
-		fold->common = palloc(sizeof(BkSet));
-	*fold->common = common;
-}
-
-/* The words of the cell with this key, if it is a bitset. */
-static const uint64_t *
-words_of(BkAccumulator *fold, uint64 key)
-{
-	BkDraft *cell = cells_lookup(fold->cells, key);
-
-	return cell && cell->chunk.type == BITSET_CONTAINER_TYPE ? cell->chunk.body.bitset.words : NULL;
-}
-
-void
-bk_accumulator_add(BkAccumulator *fold, const BkSet *set)
-{
-	MemoryContext caller = MemoryContextSwitchTo(fold->memory);
-
-	if (fold->op == BK_AND)
-		intersect_with(fold, set);
-	else
-		for (int64 i = 0; i < set->length; i++)
-		{
-			BkDraft *cell = find_or_make_cell(fold, set->chunks[i].key);
-			bool looks_ahead = cell->chunk.type == BITSET_CONTAINER_TYPE && i + 1 < set->length;
-
-			CHECK_FOR_INTERRUPTS();
-			bk_draft_add(cell, fold->op, &set->chunks[i],
-						 looks_ahead ? words_of(fold, set->chunks[i + 1].key) : NULL);
-		}
+	pending->count = (uint32) bk_sort_unique_uint64(pending->items, pending->count);
 	MemoryContextSwitchTo(caller);
-	check_size(fold);
-}
-
-/* A fold that has only pending members: its chunks share one array. */
-static BkSet
-view_pending(BkAccumulator *fold)
-{
-	uint64 *members = fold->pending;
-	uint16 *lows = palloc(fold->pending_count * sizeof(uint16));
-	uint32 kept = 0;
-	BkSet view = {0};
-
-	if (fold->pending_count > 0)
-		sort_members(members, fold->pending_count);
-	bk_set_reserve(&view, fold->pending_count);
-	for (uint32 i = 0; i < fold->pending_count;)
-	{
-		uint64 key = members[i] >> 16;
-		uint32 first = kept;
-
-		for (; i < fold->pending_count && members[i] >> 16 == key; i++)
-			if (kept == 0 || members[i] != members[kept - 1])
-			{
-				lows[kept] = (uint16) members[i];
-				members[kept++] = members[i];
-			}
-
-		BkChunk chunk = bk_array_chunk(key, lows + first, (int) (kept - first));
-
-		if (chunk.count > BK_ARRAY_MAX)
-		{
-			uint64_t *words = bk_alloc_words();
-
-			bk_chunk_to_words(&chunk, words);
-			chunk = bk_bitset_chunk(key, words, (int) chunk.count);
-		}
-		view.chunks[view.length++] = chunk;
-	}
-	fold->pending_count = kept;
-	return view;
-}
-
-static void
-view_cells(BkAccumulator *fold, cells_hash *table, BkSet *view)
-{
-	cells_iterator iterator;
-
-	cells_start_iterate(table, &iterator);
-	for (BkDraft *cell; (cell = cells_iterate(table, &iterator)) != NULL;)
-	{
-		bk_draft_finish(cell, fold->op, fold->memory);
-		bk_set_append(view, cell->chunk);
-	}
+	return bk_set_of_sorted(pending->items, pending->count);
 }
 
 BkSet
-bk_accumulator_view(BkAccumulator *fold)
+bk_accumulator_view(BkAccumulator *accumulator)
 {
-	BkSet view = {0};
-
-	if (fold->op == BK_AND)
-		return fold->common != NULL ? *fold->common : view;
-	if (fold->cells == NULL)
-		return view_pending(fold);
-
-	flush_pending(fold);
-	bk_set_reserve(&view, fold->shards ? (int64) fold->shards->cell_count : fold->cells->members);
-	view_cells(fold, fold->cells, &view);
-	for (int i = 0; fold->shards != NULL && i < SHARDS; i++)
-		view_cells(fold, fold->shards->tables[i], &view);
-	sort_chunks(view.chunks, view.length);
-	return view;
+	if (accumulator->op == BK_AND)
+		return accumulator->common != NULL ? *accumulator->common : (BkSet){0};
+	if (accumulator->drafts == NULL)
+		return bk_set_of_pending(&accumulator->pending, accumulator->memory);
+	bk_accumulator_flush(accumulator);
+	return bk_drafts_view(accumulator->drafts);
 }
 
 BkSet
-bk_accumulator_overlap(BkAccumulator *fold, const BkSet *set)
+bk_accumulator_overlap(BkAccumulator *accumulator, const BkSet *set)
 {
 	BkSet overlap = {0};
 
-	for (int64 i = 0; fold->cells != NULL && i < set->length; i++)
+	bk_accumulator_flush(accumulator);
+	for (int64 i = 0; accumulator->drafts != NULL && i < set->length; i++)
 	{
-		uint64 key = set->chunks[i].key;
-		BkDraft *cell = cells_lookup(table_for(fold, key), key);
+		const BkChunk *own = bk_drafts_chunk(accumulator->drafts, set->chunks[i].key);
 
 		CHECK_FOR_INTERRUPTS();
-		if (cell == NULL)
-			continue;
-		bk_draft_finish(cell, fold->op, fold->memory);
-		if (cell->chunk.count > 0)
-			bk_set_append(&overlap, bk_chunk_combine(BK_AND, &cell->chunk, &set->chunks[i]));
+		if (own != NULL)
+			bk_set_append(&overlap, bk_chunk_combine(BK_AND, own, &set->chunks[i]));
 	}
 	return overlap;
 }

@@ -2,49 +2,55 @@
 #ifndef BITKIT_ROARING_CORE_ACCUMULATOR_H
 #define BITKIT_ROARING_CORE_ACCUMULATOR_H
 
+#include "common/pending.h"
 #include "roaring/core/set.h"
 
 typedef struct BkAccumulator
 {
-	uint64 *pending; /* members that no cell has seen yet */
-	uint32 pending_count;
-	uint32 pending_room;
-	MemoryContext memory;
-	struct cells_hash *cells; /* OR and XOR */
-	struct Shards *shards;    /* the cells that came after those */
-	BkSet *common;            /* AND; NULL before the first set */
+	BkPending pending; /* members that are not in the drafts yet */
+	uint32 pending_limit;
 	BkSetOp op;
+	MemoryContext memory;
+	struct BkDraftTable *drafts; /* OR and XOR; NULL while there are only pending members */
+	BkSet *common;               /* AND; NULL before the first set */
 } BkAccumulator;
 
-/* The fold keeps what it needs in the memory context that is current now. */
-extern void bk_accumulator_init(BkAccumulator *fold, BkSetOp op);
+/* The accumulator keeps what it needs in the memory context that is current now. */
+extern void bk_accumulator_init(BkAccumulator *accumulator, BkSetOp op);
 
-extern void bk_accumulator_add(BkAccumulator *fold, const BkSet *set);
-extern void bk_accumulator_make_room(BkAccumulator *fold);
+extern void bk_accumulator_add(BkAccumulator *accumulator, const BkSet *set);
 
-/* For an OR fold. */
+/* These three are for an OR. */
+extern void bk_accumulator_add_members(BkAccumulator *accumulator, const uint64 *members,
+									   Size count);
+extern void bk_accumulator_flush(BkAccumulator *accumulator);
+
 static inline void
-bk_accumulator_add_member(BkAccumulator *fold, uint64 member)
+bk_accumulator_add_member(BkAccumulator *accumulator, uint64 member)
 {
-	if (unlikely(fold->pending_count == fold->pending_room))
-		bk_accumulator_make_room(fold);
-	fold->pending[fold->pending_count++] = member;
+	BkPending *pending = &accumulator->pending;
+
+	if (unlikely(bk_pending_add(pending, member, accumulator->pending_limit, accumulator->memory)))
+		bk_accumulator_flush(accumulator);
 
 	/* Among many groups, the store that begins a cache line would wait for main memory. */
-	__builtin_prefetch(&fold->pending[fold->pending_count], 1);
+	__builtin_prefetch(pending->items + pending->count, 1);
 }
 
 /* Whether no further set can change the result, so that there is no need to read one. */
 static inline bool
-bk_accumulator_is_final(const BkAccumulator *fold)
+bk_accumulator_is_final(const BkAccumulator *accumulator)
 {
-	return fold->common != NULL && fold->common->length == 0;
+	return accumulator->common != NULL && accumulator->common->length == 0;
 }
 
-/* The result so far. It borrows from the fold, and is valid until that next changes. */
-extern BkSet bk_accumulator_view(BkAccumulator *fold);
+/* The result so far. It borrows from the accumulator, and is valid until that next changes. */
+extern BkSet bk_accumulator_view(BkAccumulator *accumulator);
 
-/* The members of `set` that an OR or XOR fold of sets holds, at a cost that follows `set`. */
-extern BkSet bk_accumulator_overlap(BkAccumulator *fold, const BkSet *set);
+/* The members of `set` that an OR or XOR of sets holds. The cost depends only on `set`. */
+extern BkSet bk_accumulator_overlap(BkAccumulator *accumulator, const BkSet *set);
+
+/* Sorts the buffer, which lives in `memory`, and returns bk_set_of_sorted() of its members. */
+extern BkSet bk_set_of_pending(BkPending *pending, MemoryContext memory);
 
 #endif

@@ -1,7 +1,5 @@
-/* Operations on single chunks, and the memory that CRoaring's kernels allocate for them. */
+/* Single chunks: their memory, their invariants, and changes from one container type to another. */
 #include "prelude.h"
-
-#include <roaring/memory.h>
 
 #include "port/pg_bitutils.h"
 
@@ -13,71 +11,41 @@
  */
 #define SPARSE_BITSET 256
 
-/* A result that is known to have no more runs than this is kept as runs. */
-#define FEW_RUNS 256
-
 #define WORDS_ALIGNMENT 64
 
 /* Shared by all full chunks, so that long ranges allocate nothing. */
 static const rle16_t full_run = {0, BK_CHUNK_LAST};
 
-static void *
-hook_malloc(size_t size)
+bool
+bk_chunk_is_valid(const BkChunk *chunk)
 {
-	return MemoryContextAllocHuge(CurrentMemoryContext, size);
-}
+	const char *reason;
 
-static void *
-hook_realloc(void *pointer, size_t size)
-{
-	return pointer != NULL ? repalloc_huge(pointer, size) : hook_malloc(size);
-}
-
-static void *
-hook_calloc(size_t count, size_t size)
-{
-	return palloc_extended(count * size, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
-}
-
-static void
-hook_free(void *pointer)
-{
-	if (pointer != NULL)
-		pfree(pointer);
+	if (container_get_cardinality(BK_CONTAINER(chunk)) != (int) chunk->count)
+		return false;
+	if (chunk->type == BITSET_CONTAINER_TYPE)
+		return chunk->count > 0 &&
+			   bitset_container_compute_cardinality(&chunk->body.bitset) == (int) chunk->count;
+	return container_internal_validate(BK_CONTAINER(chunk), &reason);
 }
 
 /* The byte before the aligned address holds its distance from the start of the allocation. */
-static void *
-hook_aligned_malloc(size_t alignment, size_t size)
-{
-	uint8 *start = hook_malloc(size + alignment);
-	uint8 *aligned = (uint8 *) TYPEALIGN(alignment, start + 1);
-
-	aligned[-1] = (uint8) (aligned - start);
-	return aligned;
-}
-
-static void
-hook_aligned_free(void *pointer)
-{
-	uint8 *aligned = pointer;
-
-	if (aligned != NULL)
-		pfree(aligned - aligned[-1]);
-}
-
-/* The hook is process-wide and any other module may replace it, so it is set before each use. */
-static void
-use_memory_contexts(void)
-{
-	roaring_init_memory_hook((roaring_memory_t){hook_malloc, hook_realloc, hook_calloc, hook_free,
-												hook_aligned_malloc, hook_aligned_free});
-}
-
 uint64_t *
 bk_alloc_words(void)
 {
-	return hook_aligned_malloc(WORDS_ALIGNMENT, BK_BITSET_BYTES);
+	uint8 *start = palloc(BK_BITSET_BYTES + WORDS_ALIGNMENT);
+	uint8 *aligned = (uint8 *) TYPEALIGN(WORDS_ALIGNMENT, start + 1);
+
+	aligned[-1] = (uint8) (aligned - start);
+	return (uint64_t *) aligned;
+}
+
+static void
+free_words(uint64_t *words)
+{
+	uint8 *aligned = (uint8 *) words;
+
+	pfree(aligned - aligned[-1]);
 }
 
 static void *
@@ -92,6 +60,8 @@ bk_chunk_copy(const BkChunk *chunk)
 	int count = (int) chunk->count;
 	const run_container_t *run = &chunk->body.run;
 
+	if (count == 0)
+		return bk_empty_chunk(chunk->key);
 	if (count == BK_CHUNK_SPAN)
 		return bk_run_chunk(chunk->key, &full_run, 1, count);
 	if (chunk->type == ARRAY_CONTAINER_TYPE)
@@ -107,33 +77,17 @@ bk_chunk_copy(const BkChunk *chunk)
 void
 bk_chunk_free(BkChunk *chunk)
 {
-	if (chunk->type == ARRAY_CONTAINER_TYPE)
-		hook_free(chunk->body.array.array);
-	else if (chunk->type == BITSET_CONTAINER_TYPE)
-		hook_aligned_free(chunk->body.bitset.words);
-	else if (chunk->body.run.runs != &full_run)
-		hook_free(chunk->body.run.runs);
-	*chunk = bk_array_chunk(chunk->key, NULL, 0);
+	if (chunk->type == ARRAY_CONTAINER_TYPE && chunk->body.array.array != NULL)
+		pfree(chunk->body.array.array);
+	else if (chunk->type == BITSET_CONTAINER_TYPE && chunk->body.bitset.words != NULL)
+		free_words(chunk->body.bitset.words);
+	else if (chunk->type == RUN_CONTAINER_TYPE && chunk->body.run.runs != &full_run)
+		pfree(chunk->body.run.runs);
+	*chunk = bk_empty_chunk(chunk->key);
 }
 
-/* Takes over a container that CRoaring has made, or NULL. */
-static BkChunk
-adopt(uint64 key, container_t *container, uint8 type)
-{
-	BkChunk chunk = {.key = key, .type = type};
-
-	if (container == NULL)
-		return bk_array_chunk(key, NULL, 0);
-	memcpy(&chunk.body, container, sizeof(chunk.body));
-	pfree(container);
-	chunk.count = container_get_cardinality(BK_CONTAINER(&chunk));
-	if (chunk.count == 0)
-		bk_chunk_free(&chunk);
-	return chunk;
-}
-
-static void
-shrink_sparse_bitset(BkChunk *chunk)
+void
+bk_chunk_shrink_bitset(BkChunk *chunk)
 {
 	chunk->count = chunk->body.bitset.cardinality;
 	if (chunk->count == 0)
@@ -153,82 +107,7 @@ void
 bk_chunk_recount_bitset(BkChunk *chunk)
 {
 	chunk->body.bitset.cardinality = bitset_container_compute_cardinality(&chunk->body.bitset);
-	shrink_sparse_bitset(chunk);
-}
-
-static BkChunk
-combine_bitsets(BkSetOp op, const BkChunk *a, const BkChunk *b)
-{
-	static int (*const kernels[])(const bitset_container_t *, const bitset_container_t *,
-								  bitset_container_t *) = {
-		[BK_AND] = bitset_container_and,
-		[BK_OR] = bitset_container_or,
-		[BK_XOR] = bitset_container_xor,
-		[BK_ANDNOT] = bitset_container_andnot,
-	};
-	BkChunk result = bk_bitset_chunk(a->key, bk_alloc_words(), 0);
-
-	kernels[op](&a->body.bitset, &b->body.bitset, &result.body.bitset);
-	shrink_sparse_bitset(&result);
-	return result;
-}
-
-static uint32
-most_runs(const BkChunk *chunk)
-{
-	return chunk->type == RUN_CONTAINER_TYPE ? (uint32) chunk->body.run.n_runs : chunk->count;
-}
-
-/*
- * CRoaring answers a long run minus a few members with 8 kB of bits. Over millions of chunks, a
- * result of megabytes would take gigabytes on its way.
- */
-static BkChunk
-keep_as_runs(BkChunk chunk, uint32 run_bound)
-{
-	if (run_bound > FEW_RUNS || chunk.type == RUN_CONTAINER_TYPE || chunk.count <= 4 * run_bound)
-		return chunk;
-
-	rle16_t *runs = palloc(run_bound * sizeof(rle16_t));
-	BkChunk result =
-		bk_run_chunk(chunk.key, runs, bk_chunk_to_runs(&chunk, runs), (int) chunk.count);
-
-	bk_chunk_free(&chunk);
-	return result;
-}
-
-BkChunk
-bk_chunk_combine(BkSetOp op, const BkChunk *a, const BkChunk *b)
-{
-	static container_t *(*const kernels[])(const container_t *, uint8_t, const container_t *,
-										   uint8_t, uint8_t *) = {
-		[BK_AND] = container_and,
-		[BK_OR] = container_or,
-		[BK_XOR] = container_xor,
-		[BK_ANDNOT] = container_andnot,
-	};
-	uint8 type;
-
-	if (a->type == BITSET_CONTAINER_TYPE && b->type == BITSET_CONTAINER_TYPE)
-		return combine_bitsets(op, a, b);
-	use_memory_contexts();
-
-	container_t *result = kernels[op](BK_CONTAINER(a), BK_CONTAINER(b), &type);
-
-	return keep_as_runs(adopt(a->key, result, type), most_runs(a) + most_runs(b));
-}
-
-void
-bk_chunk_shift(const BkChunk *chunk, uint16 offset, BkChunk *stay, BkChunk *spill)
-{
-	container_t *low = NULL;
-	container_t *high = NULL;
-
-	use_memory_contexts();
-	if (offset != 0)
-		container_add_offset(BK_CONTAINER(chunk), &low, &high, offset);
-	*stay = offset != 0 ? adopt(chunk->key, low, chunk->type) : bk_chunk_copy(chunk);
-	*spill = adopt(chunk->key + 1, high, chunk->type);
+	bk_chunk_shrink_bitset(chunk);
 }
 
 int

@@ -1,6 +1,11 @@
 /*
  * A chunk holds the members of a set that share all but their low 16 bits, in one of CRoaring's
- * containers. Unlike in the stored format, a bitset container may hold few members.
+ * containers.
+ *
+ * Two rules govern calls into CRoaring; ../README.md lists the functions that they allow.
+ *   - No call may allocate, because CRoaring's allocator is shared by the whole process.
+ *   - A bitset here may have few members, and CRoaring's always have over 4096. So a bitset goes
+ *     only to functions that work on its words alone, never to one that mixes container types.
  *
  * A chunk's body is either its own or borrowed from stored bytes; whoever holds it knows which.
  * Functions that return a chunk return an owned one, in the current memory context.
@@ -63,6 +68,12 @@ bk_run_chunk(uint64 key, const void *runs, int run_count, int count)
 					 .body.run = {run_count, run_count, (rle16_t *) runs}};
 }
 
+static inline BkChunk
+bk_empty_chunk(uint64 key)
+{
+	return bk_array_chunk(key, NULL, 0);
+}
+
 static inline uint64
 bk_chunk_member(const BkChunk *chunk, uint16 low)
 {
@@ -76,20 +87,22 @@ bk_chunk_extreme(const BkChunk *chunk, bool greatest)
 										   : container_minimum(BK_CONTAINER(chunk)));
 }
 
-/* Unset words for an owned bitset chunk. */
+/* chunk.c */
+
+/* For assertions: the chunk has members, as many as it says, and its container is well formed. */
+extern bool bk_chunk_is_valid(const BkChunk *chunk);
+
+/* Uninitialised words for an owned bitset chunk. */
 extern uint64_t *bk_alloc_words(void);
 
 extern BkChunk bk_chunk_copy(const BkChunk *chunk);
 extern void bk_chunk_free(BkChunk *chunk);
 
-/* The result may be empty, and then needs no freeing. */
-extern BkChunk bk_chunk_combine(BkSetOp op, const BkChunk *a, const BkChunk *b);
+/* Makes an owned bitset chunk an array if its container's cardinality is very small. */
+extern void bk_chunk_shrink_bitset(BkChunk *chunk);
 
-/* Counts the members of an owned bitset chunk, and makes it an array if they are few. */
+/* The same, after counting its members. */
 extern void bk_chunk_recount_bitset(BkChunk *chunk);
-
-/* Adds `offset` to each member: `spill` gets those that pass the end. Either may be empty. */
-extern void bk_chunk_shift(const BkChunk *chunk, uint16 offset, BkChunk *stay, BkChunk *spill);
 
 extern int bk_chunk_run_count(const BkChunk *chunk);
 
@@ -97,5 +110,21 @@ extern int bk_chunk_run_count(const BkChunk *chunk);
 extern void bk_chunk_to_array(const BkChunk *chunk, uint16 *out);
 extern void bk_chunk_to_words(const BkChunk *chunk, uint64_t *out);
 extern int bk_chunk_to_runs(const BkChunk *chunk, rle16_t *out);
+
+/* kernels.c */
+
+/* The result may be empty, and then needs no freeing. */
+extern BkChunk bk_chunk_combine(BkSetOp op, const BkChunk *a, const BkChunk *b);
+
+/* The number of members that both have. */
+extern uint32 bk_chunk_shared_count(const BkChunk *a, const BkChunk *b);
+
+extern bool bk_chunk_intersects(const BkChunk *a, const BkChunk *b);
+extern bool bk_chunk_equals(const BkChunk *a, const BkChunk *b);
+
+/* shift.c */
+
+/* Adds `offset` to each member: `spill` gets those that pass the end. Either may be empty. */
+extern void bk_chunk_shift(const BkChunk *chunk, uint16 offset, BkChunk *stay, BkChunk *spill);
 
 #endif

@@ -7,8 +7,7 @@
 static bool
 same_members(const BkChunk *a, const BkChunk *b)
 {
-	return a->key == b->key && a->count == b->count &&
-		   container_equals(BK_CONTAINER(a), BK_CONTAINER(b));
+	return a->key == b->key && bk_chunk_equals(a, b);
 }
 
 static int64

@@ -1,4 +1,4 @@
-/* Operations on ranges of members, and shifts. Both work a chunk at a time. */
+/* Operations on ranges of members, a chunk at a time. */
 #include "prelude.h"
 
 #include "common/value.h"
@@ -65,51 +65,5 @@ bk_set_combine_range(BkSetOp op, const BkSet *set, BkRange range, BkWidth width)
 	}
 	for (int64 i = after; op != BK_AND && i < set->length; i++)
 		bk_set_append(&result, bk_chunk_copy(&set->chunks[i]));
-	return result;
-}
-
-/* Moves an owned chunk to the end of the set, joining it to a chunk with the same key. */
-static void
-append_shifted(BkSet *result, BkChunk chunk, int64 key_shift, uint64 last_key)
-{
-	/* A key that would be negative wraps to far above the last one. */
-	chunk.key += (uint64) key_shift;
-	if (chunk.count == 0 || chunk.key > last_key)
-		bk_chunk_free(&chunk);
-	else if (result->length > 0 && result->chunks[result->length - 1].key == chunk.key)
-	{
-		BkChunk earlier = result->chunks[--result->length];
-
-		bk_set_append(result, bk_chunk_combine(BK_OR, &earlier, &chunk));
-		bk_chunk_free(&earlier);
-		bk_chunk_free(&chunk);
-	}
-	else
-		bk_set_append(result, chunk);
-}
-
-BkSet
-bk_set_shift(const BkSet *set, int64 distance, bool subtract, BkWidth width)
-{
-	/* Split before negating: -2^63 has no negation. */
-	int64 key_shift = distance >> 16;
-	uint16 offset = (uint16) distance;
-	BkSet result = {0};
-
-	if (subtract)
-	{
-		key_shift = -key_shift - (offset != 0);
-		offset = (uint16) -offset;
-	}
-	for (int64 i = 0; i < set->length; i++)
-	{
-		BkChunk stay;
-		BkChunk spill;
-
-		CHECK_FOR_INTERRUPTS();
-		bk_chunk_shift(&set->chunks[i], offset, &stay, &spill);
-		append_shifted(&result, stay, key_shift, bk_width_last_member(width) >> 16);
-		append_shifted(&result, spill, key_shift, bk_width_last_member(width) >> 16);
-	}
 	return result;
 }

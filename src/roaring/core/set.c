@@ -13,6 +13,41 @@ bk_set_reserve(BkSet *set, int64 capacity)
 	set->capacity = capacity;
 }
 
+BkSet
+bk_set_of_sorted(const uint64 *members, uint32 count)
+{
+	uint16 *lows = palloc(count * sizeof(uint16));
+	uint32 *starts = palloc((count + 1) * sizeof(uint32));
+	uint64 key = PG_UINT64_MAX;
+	BkSet view = {0};
+
+	/* Where a chunk ends cannot be predicted, so this loop has no branch. */
+	for (uint32 i = 0; i < count; i++)
+	{
+		lows[i] = (uint16) members[i];
+		starts[view.length] = i;
+		view.length += members[i] >> 16 != key;
+		key = members[i] >> 16;
+	}
+	starts[view.length] = count;
+	bk_set_reserve(&view, view.length);
+	for (int64 i = 0; i < view.length; i++)
+	{
+		BkChunk *chunk = &view.chunks[i];
+
+		*chunk = bk_array_chunk(members[starts[i]] >> 16, lows + starts[i],
+								(int) (starts[i + 1] - starts[i]));
+		if (unlikely(chunk->count > BK_ARRAY_MAX))
+		{
+			uint64_t *words = bk_alloc_words();
+
+			bk_chunk_to_words(chunk, words);
+			*chunk = bk_bitset_chunk(chunk->key, words, (int) chunk->count);
+		}
+	}
+	return view;
+}
+
 static void
 append_copies(BkSet *result, const BkSet *set, int64 from, int64 to)
 {
@@ -113,6 +148,70 @@ bk_set_combine(BkSetOp op, const BkSet *a, const BkSet *b)
 	return result;
 }
 
+/*
+ * Puts each of `changed` in the place of the chunk with its key, or where that would be. Works from
+ * the end, into the room for `added` new chunks, and then closes the gaps of the emptied ones.
+ */
+static void
+replace_chunks(BkSet *set, const BkChunk *changed, int64 count, int64 added)
+{
+	int64 unmoved = set->length;
+	int64 first_gap = set->length += added;
+
+	for (int64 i = count - 1; i >= 0; i--)
+	{
+		int64 at = bk_set_seek(&(BkSet){set->chunks, unmoved, unmoved}, 0, changed[i].key);
+		bool replaces = at < unmoved && set->chunks[at].key == changed[i].key;
+		int64 after = at + replaces;
+
+		if (replaces)
+			bk_chunk_free(&set->chunks[at]);
+		if (added > 0)
+			memmove(set->chunks + after + added, set->chunks + after,
+					(unmoved - after) * sizeof(BkChunk));
+		added -= !replaces;
+		set->chunks[at + added] = changed[i];
+		first_gap = changed[i].count == 0 ? at + added : first_gap;
+		unmoved = at;
+	}
+
+	int64 end = set->length;
+
+	set->length = first_gap;
+	for (int64 i = first_gap; i < end; i++)
+		if (set->chunks[i].count > 0)
+			set->chunks[set->length++] = set->chunks[i];
+}
+
+void
+bk_set_change(BkSetOp op, BkSet *set, const BkSet *operand)
+{
+	BkChunk *changed =
+		MemoryContextAllocHuge(CurrentMemoryContext, operand->length * sizeof(BkChunk));
+	int64 count = 0;
+	int64 added = 0;
+
+	Assert(op != BK_AND);
+	for (int64 i = 0, j = 0; j < operand->length; j++)
+	{
+		const BkChunk *chunk = &operand->chunks[j];
+
+		CHECK_FOR_INTERRUPTS();
+		i = bk_set_seek(set, i, chunk->key);
+		if (i < set->length && set->chunks[i].key == chunk->key)
+			changed[count++] = bk_chunk_combine(op, &set->chunks[i], chunk);
+		else if (op != BK_ANDNOT)
+		{
+			changed[count++] = bk_chunk_copy(chunk);
+			added++;
+		}
+	}
+	if (set->length + added > set->capacity)
+		bk_set_reserve(set, 2 * set->length + added);
+	replace_chunks(set, changed, count, added);
+	pfree(changed);
+}
+
 static uint64
 count_before(const BkSet *set, int64 end)
 {
@@ -135,8 +234,7 @@ bk_set_combined_count(BkSetOp op, const BkSet *a, const BkSet *b)
 	uint64 shared = 0;
 
 	for (int64 i = 0, j = 0; find_shared_key(a, &i, b, &j); i++, j++)
-		shared +=
-			container_and_cardinality(BK_CONTAINER(&a->chunks[i]), BK_CONTAINER(&b->chunks[j]));
+		shared += bk_chunk_shared_count(&a->chunks[i], &b->chunks[j]);
 	if (op == BK_AND)
 		return shared;
 	if (op == BK_ANDNOT)
@@ -148,7 +246,7 @@ bool
 bk_set_intersects(const BkSet *a, const BkSet *b)
 {
 	for (int64 i = 0, j = 0; find_shared_key(a, &i, b, &j); i++, j++)
-		if (container_intersect(BK_CONTAINER(&a->chunks[i]), BK_CONTAINER(&b->chunks[j])))
+		if (bk_chunk_intersects(&a->chunks[i], &b->chunks[j]))
 			return true;
 	return false;
 }
@@ -162,11 +260,9 @@ bk_set_is_subset(const BkSet *part, const BkSet *whole)
 
 		CHECK_FOR_INTERRUPTS();
 		j = bk_set_seek(whole, j, chunk->key);
-		/* container_is_subset() would assume that a bitset outnumbers every array. */
 		if (j == whole->length || whole->chunks[j].key != chunk->key ||
 			whole->chunks[j].count < chunk->count ||
-			container_and_cardinality(BK_CONTAINER(chunk), BK_CONTAINER(&whole->chunks[j])) !=
-				(int) chunk->count)
+			bk_chunk_shared_count(chunk, &whole->chunks[j]) != chunk->count)
 			return false;
 	}
 	return true;
@@ -201,6 +297,7 @@ bk_set_member_at(const BkSet *set, uint64 position)
 
 	for (; position >= chunk->count; chunk++)
 		position -= chunk->count;
+	Assert(chunk < set->chunks + set->length);
 	container_select(BK_CONTAINER(chunk), &skipped, (uint32) position, &low);
 	return bk_chunk_member(chunk, (uint16) low);
 }

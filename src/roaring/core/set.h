@@ -40,6 +40,9 @@ bk_set_append(BkSet *set, BkChunk chunk)
 	set->chunks[set->length++] = chunk;
 }
 
+/* The set of ascending, distinct members. Its chunks share their memory: do not free them. */
+extern BkSet bk_set_of_sorted(const uint64 *members, uint32 count);
+
 extern BkSet bk_set_copy(const BkSet *set);
 extern void bk_set_free(BkSet *set);
 extern BkSet bk_set_combine(BkSetOp op, const BkSet *a, const BkSet *b);
@@ -47,6 +50,12 @@ extern uint64 bk_set_combined_count(BkSetOp op, const BkSet *a, const BkSet *b);
 extern uint64 bk_set_count(const BkSet *set);
 extern bool bk_set_intersects(const BkSet *a, const BkSet *b);
 extern bool bk_set_is_subset(const BkSet *part, const BkSet *whole);
+
+/*
+ * OR, XOR or ANDNOT in place, on a set that owns its chunks in the current memory context. Only the
+ * chunks that `operand` touches are made anew. After an error the set is as it was.
+ */
+extern void bk_set_change(BkSetOp op, BkSet *set, const BkSet *operand);
 
 /* The index of the first chunk at or after `from` whose key is at least `key`. */
 extern int64 bk_set_seek(const BkSet *set, int64 from, uint64 key);
@@ -91,6 +100,8 @@ extern uint64 bk_set_hash(const BkSet *set, uint64 seed);
 
 /* The set combined with a range. `width` only names the type if the result is too large. */
 extern BkSet bk_set_combine_range(BkSetOp op, const BkSet *set, BkRange range, BkWidth width);
+
+/* shift.c */
 
 /* Adds or subtracts a distance. Members that leave the width's domain vanish. */
 extern BkSet bk_set_shift(const BkSet *set, int64 distance, bool subtract, BkWidth width);

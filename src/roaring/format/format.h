@@ -58,12 +58,17 @@ typedef struct BkFormatFault
 {
 	const char *reason; /* a sentence */
 	bool in_framing;    /* as opposed to in the members */
+	const char *hint;   /* or NULL */
+	Size used;          /* set by bk_view_input() even if the value is valid: where it ends */
 } BkFormatFault;
 
 /* A set that borrows from a stored value. */
 extern BkSet bk_view_stored(const char *data, Size size, BkWidth width);
 
-/* The same over untrusted bytes, which are checked in full. False, with a fault, if invalid. */
+/*
+ * The same over untrusted bytes, which are checked in full. False, with a fault, if they are
+ * invalid. Padding may follow the value, but another bitmap may not.
+ */
 extern bool bk_view_input(const char *data, Size size, BkWidth width, BkSet *view,
 						  BkFormatFault *fault);
 
@@ -71,7 +76,8 @@ extern bool bk_view_input(const char *data, Size size, BkWidth width, BkSet *vie
 
 typedef enum BkForms
 {
-	BK_FORMS_SMALLEST,
+	BK_FORMS_SMALLEST, /* runs where they are smaller, so the bytes depend only on the members */
+	BK_FORMS_IMPROVED, /* the same, except that runs also stay where they are as small */
 	BK_FORMS_NO_RUNS,
 	BK_FORMS_UNCHANGED
 } BkForms;

@@ -5,6 +5,7 @@
 
 #include "roaring/format/format.h"
 #include "roaring/format/lookup.h"
+#include "roaring/format/signposts.h"
 
 typedef struct Walk
 {
@@ -12,26 +13,26 @@ typedef struct Walk
 	BkWidth width;
 	uint64 buckets_left;
 	BkBucket bucket;
-	const char *window; /* the last slice fetched */
-	Size window_start;
-	Size window_end;
+	const char *slice; /* the last slice fetched */
+	Size slice_start;
+	Size slice_end;
 } Walk;
 
 static const char *
-fetch_window(Walk *walk, Size offset, Size length)
+fetch_slice(Walk *walk, Size offset, Size length)
 {
-	if (offset < walk->window_start || offset + length > walk->window_end)
+	if (offset < walk->slice_start || offset + length > walk->slice_end)
 	{
 		/* The rest of a TOAST row comes free, and often holds what is asked for next. */
 		Size row = TOAST_MAX_CHUNK_SIZE;
 		Size end = Min((offset + length + row - 1) / row * row, walk->reader->size);
 
-		walk->window_start = offset / row * row;
-		walk->window_end = Max(end, offset + length);
-		walk->window = bk_reader_slice(walk->reader, walk->window_start,
-									   walk->window_end - walk->window_start);
+		walk->slice_start = offset / row * row;
+		walk->slice_end = Max(end, offset + length);
+		walk->slice =
+			bk_reader_slice(walk->reader, walk->slice_start, walk->slice_end - walk->slice_start);
 	}
-	return walk->window + (offset - walk->window_start);
+	return walk->slice + (offset - walk->slice_start);
 }
 
 static inline const char *
@@ -39,7 +40,7 @@ bytes_at(Walk *walk, Size offset, Size length)
 {
 	if (walk->reader->data != NULL)
 		return bk_reader_slice(walk->reader, offset, length);
-	return fetch_window(walk, offset, length);
+	return fetch_slice(walk, offset, length);
 }
 
 static inline void
@@ -67,7 +68,7 @@ start_walk(Walk *walk, BkReader *reader, BkWidth width)
 {
 	walk->reader = reader;
 	walk->width = width;
-	walk->window_start = walk->window_end = 0;
+	walk->slice_start = walk->slice_end = 0;
 	walk->buckets_left = width == BK_WIDTH_32 ? 1 : bk_load64(bytes_at(walk, 0, 8));
 	if (walk->buckets_left == 0)
 		return false;
@@ -169,6 +170,33 @@ read_chunk(Walk *walk, uint32 index)
 	return bk_view_body(key, form, count, bytes_at(walk, body, body_size(walk, form, count, body)));
 }
 
+static void
+put_up_signposts(BkSignposts *signposts, Walk walk)
+{
+	do
+		bk_signposts_note(signposts, walk.reader->data, walk.bucket.start - sizeof(uint32));
+	while (next_bucket(&walk));
+}
+
+/* Moves from the first bucket to one at or shortly before `member`, if there is a way to. */
+static pg_noinline void
+skip_ahead(Walk *walk, uint64 member)
+{
+	const char *data = walk->reader->data;
+	BkSignposts *signposts = bk_signposts_for(data, walk->reader->size);
+	uint64 bucket;
+	Size start;
+
+	if (signposts == NULL)
+		return;
+	if (bk_signposts_are_blank(signposts))
+		put_up_signposts(signposts, *walk);
+	if (!bk_signposts_follow(signposts, data, (uint32) (member >> 32), &bucket, &start))
+		return;
+	walk->buckets_left = bk_load64(data) - bucket;
+	enter_bucket(walk, start);
+}
+
 bool
 bk_stored_contains(BkReader *reader, BkWidth width, uint64 member)
 {
@@ -178,6 +206,8 @@ bk_stored_contains(BkReader *reader, BkWidth width, uint64 member)
 
 	if (!start_walk(&walk, reader, width))
 		return false;
+	if (walk.buckets_left >= BK_SIGNPOSTED_BUCKETS && reader->data != NULL)
+		skip_ahead(&walk, member);
 	while (walk.bucket.base_key + BK_CHUNK_LAST < key)
 		if (!next_bucket(&walk))
 			return false;

@@ -47,7 +47,7 @@ bk_view_body(uint64 key, uint8 form, uint32 count, const char *body)
 static bool
 fail(Parser *parser, bool in_framing, const char *reason)
 {
-	*parser->fault = (BkFormatFault){reason, in_framing};
+	*parser->fault = (BkFormatFault){.reason = reason, .in_framing = in_framing};
 	return false;
 }
 
@@ -94,7 +94,7 @@ check_members(Parser *parser, BkChunk *chunk)
 			parser, false,
 			psprintf("The container with key %u is invalid: %s.", (uint16) chunk->key, reason));
 
-	/* Writers are known to get this count wrong, and the runs themselves settle it. */
+	/* Writers are known to get this count wrong, so it is taken from the runs. */
 	if (chunk->type == RUN_CONTAINER_TYPE)
 		chunk->count = run_container_cardinality(&chunk->body.run);
 	return true;
@@ -185,8 +185,41 @@ bk_view_stored(const char *data, Size size, BkWidth width)
 	return view;
 }
 
+/* The size of the valid value that the bytes begin with, or 0. */
+static Size
+parse_prefix(const char *data, Size size, BkWidth width, BkSet *view, BkFormatFault *fault)
+{
+	Parser parser = {data, size, 0, true, view, fault};
+
+	return parse_value(&parser, width) ? parser.at : 0;
+}
+
+/* Eight zero bytes are also the empty 64-bit bitmap, but to take them as padding loses nothing. */
+static bool
+begins_with_bitmap(const char *data, Size size)
+{
+	BkFormatFault ignored;
+	BkSet view;
+
+	for (; size >= sizeof(uint64) && bk_load64(data) == 0; size -= sizeof(uint64))
+		data += sizeof(uint64);
+	return size >= sizeof(uint64) && (parse_prefix(data, size, BK_WIDTH_32, &view, &ignored) > 0 ||
+									  parse_prefix(data, size, BK_WIDTH_64, &view, &ignored) > 0);
+}
+
 bool
 bk_view_input(const char *data, Size size, BkWidth width, BkSet *view, BkFormatFault *fault)
 {
-	return parse_value(&(Parser){data, size, 0, true, view, fault}, width);
+	Size used = parse_prefix(data, size, width, view, fault);
+
+	fault->used = used;
+	if (used == 0 || !begins_with_bitmap(data + used, size - used))
+		return used > 0;
+	*fault = (BkFormatFault){
+		.reason = psprintf("The bitmap ends at byte %zu, and another bitmap follows it.", used),
+		.hint = "Joining bytes does not unite bitmaps. Convert each one by itself, and combine "
+				"them with |.",
+		.in_framing = true,
+		.used = used};
+	return false;
 }

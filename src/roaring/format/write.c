@@ -7,21 +7,22 @@
 /* Runs of two members or fewer are never smaller than an array. */
 #define FEWEST_IN_USEFUL_RUN 3
 
-static void
+static inline void
 choose_form(BkChunk *chunk, BkForms forms)
 {
 	bool is_run = chunk->type == RUN_CONTAINER_TYPE;
 
 	chunk->form = bk_plain_form(chunk->count);
 	if (forms == BK_FORMS_NO_RUNS || (forms == BK_FORMS_UNCHANGED && !is_run) ||
-		(forms == BK_FORMS_SMALLEST && chunk->count < FEWEST_IN_USEFUL_RUN))
+		(forms != BK_FORMS_UNCHANGED && chunk->count < FEWEST_IN_USEFUL_RUN))
 		return;
 
 	int runs = bk_chunk_run_count(chunk);
 	Size as_runs = bk_body_size(RUN_CONTAINER_TYPE, chunk->count, runs);
 	Size plain = bk_body_size(chunk->form, chunk->count, 0);
 
-	if (forms == BK_FORMS_UNCHANGED || as_runs < plain || (as_runs == plain && is_run))
+	if (forms == BK_FORMS_UNCHANGED || as_runs < plain ||
+		(as_runs == plain && is_run && forms == BK_FORMS_IMPROVED))
 	{
 		chunk->form = RUN_CONTAINER_TYPE;
 		chunk->form_runs = (uint16) runs;
@@ -76,15 +77,9 @@ bk_set_measure(const BkSet *set, BkWidth width, BkForms forms)
 	return size;
 }
 
-static void
-write_body(const BkChunk *chunk, char *out)
+static pg_noinline void
+write_converted(const BkChunk *chunk, char *out)
 {
-	if (chunk->form == chunk->type)
-	{
-		container_write(BK_CONTAINER(chunk), out);
-		return;
-	}
-
 	/* `out` has no alignment. A form is changed only to one that fits here. */
 	union
 	{
@@ -104,6 +99,18 @@ write_body(const BkChunk *chunk, char *out)
 	else
 		body.run.count = (uint16) bk_chunk_to_runs(chunk, body.run.runs);
 	memcpy(out, &body, stored_body_size(chunk));
+}
+
+static inline void
+write_body(const BkChunk *chunk, char *out)
+{
+	Assert(bk_chunk_is_valid(chunk));
+	if (chunk->form != chunk->type)
+		write_converted(chunk, out);
+	else if (chunk->type == ARRAY_CONTAINER_TYPE)
+		memcpy(out, chunk->body.array.array, chunk->count * sizeof(uint16));
+	else
+		container_write(BK_CONTAINER(chunk), out);
 }
 
 /* Returns where the bucket ends. */

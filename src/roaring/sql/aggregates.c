@@ -1,21 +1,25 @@
 /*
- * The aggregates that build a bitmap or fold many into one, and their moving mode.
+ * The aggregates that build a bitmap from members or combine many bitmaps into one.
  *
- * The state is of the bitmap's own type, so that parallel workers and Citus can send it, and the
- * transition function of a fold is its combine function too.
+ * The state is of the bitmap's own type, so that parallel workers and Citus can send it. A
+ * transition function that takes bitmaps is therefore its own combine function.
  */
 #include "prelude.h"
 
+#include "common/builder.h"
 #include "common/value.h"
-#include "common/moving_frame.h"
-#include "roaring/sql/datum.h"
 #include "roaring/core/accumulator.h"
 #include "roaring/format/format.h"
+#include "roaring/sql/datum.h"
+#include "roaring/sql/registration.h"
+
+/* How many members of a batch are narrowed to 32 bits at a time. */
+#define NARROWED_BATCH 1024
 
 typedef struct State
 {
 	ExpandedObjectHeader header;
-	BkAccumulator fold;
+	BkAccumulator accumulator;
 	BkWidth width;
 } State;
 
@@ -23,7 +27,7 @@ static Size
 state_flat_size(ExpandedObjectHeader *header)
 {
 	State *state = (State *) header;
-	BkSet view = bk_accumulator_view(&state->fold);
+	BkSet view = bk_accumulator_view(&state->accumulator);
 	Size size = bk_set_measure(&view, state->width, BK_FORMS_SMALLEST);
 
 	bk_check_size(bk_width_type_name(state->width), (double) size, NULL, NULL);
@@ -34,7 +38,7 @@ static void
 state_flatten(ExpandedObjectHeader *header, void *flat, Size size)
 {
 	State *state = (State *) header;
-	BkSet view = bk_accumulator_view(&state->fold);
+	BkSet view = bk_accumulator_view(&state->accumulator);
 
 	SET_VARSIZE(flat, size);
 	bk_set_measure(&view, state->width, BK_FORMS_SMALLEST);
@@ -51,10 +55,10 @@ create_state(FunctionCallInfo fcinfo, BkSetOp op, BkWidth width)
 	MemoryContext caller = MemoryContextSwitchTo(state->header.eoh_context);
 
 	state->width = width;
-	bk_accumulator_init(&state->fold, op);
+	bk_accumulator_init(&state->accumulator, op);
 	MemoryContextSwitchTo(caller);
 	if (!PG_ARGISNULL(0))
-		bk_accumulator_add(&state->fold, BK_GETARG_SET(0));
+		bk_accumulator_add(&state->accumulator, BK_GETARG_SET(0));
 	return state;
 }
 
@@ -71,29 +75,84 @@ BK_ROARING_FUNCTION(bk_rb_build_trans, bk_rb64_build_trans)
 	if (PG_ARGISNULL(1))
 		return bk_skip_row(fcinfo);
 
+	int64 number = width == BK_WIDTH_32 ? bk_integer_argument(fcinfo, 1) : PG_GETARG_INT64(1);
 	State *state = get_state(fcinfo, BK_OR, width);
 
-	bk_accumulator_add_member(&state->fold, bk_checked_member((int64) PG_GETARG_DATUM(1), width));
-	return bk_expanded_datum(state);
+	bk_accumulator_add_member(&state->accumulator, bk_checked_member(number, width));
+	return bk_state_datum(state);
 }
 
 static void
-fold_datum(BkAccumulator *fold, Datum bitmap, BkWidth width)
+add_wide_rows(Datum state, const BkRows *rows)
 {
-	if (!bk_accumulator_is_final(fold))
-		bk_accumulator_add(fold, bk_roaring_set(bitmap, width));
+	State *own = bk_expanded_get(state, &state_methods);
+
+	bk_accumulator_add_members(&own->accumulator, (const uint64 *) rows->columns[0], rows->count);
+}
+
+static void
+add_narrow_rows(Datum state, const BkRows *rows)
+{
+	const Datum *numbers = rows->columns[0];
+	uint64 all_bits = 0;
+
+	for (int row = 0; row < rows->count; row++)
+		all_bits |= numbers[row];
+
+	/* Ids are seldom negative, and the others are members as they stand. */
+	if (all_bits <= PG_INT32_MAX)
+	{
+		add_wide_rows(state, rows);
+		return;
+	}
+	for (int done = 0; done < rows->count; done += NARROWED_BATCH)
+	{
+		Datum members[NARROWED_BATCH];
+		BkRows batch = {{members}, Min(NARROWED_BATCH, rows->count - done)};
+
+		for (int i = 0; i < batch.count; i++)
+			members[i] = bk_checked_member(DatumGetInt64(numbers[done + i]), BK_WIDTH_32);
+		add_wide_rows(state, &batch);
+	}
+}
+
+void
+bk_roaring_register_builders(void)
+{
+	static const BkBuilder builders[] = {
+		{.transition = bk_rb_build_trans, .columns = 1, .add_rows = add_narrow_rows},
+		{.transition = bk_rb64_build_trans, .columns = 1, .add_rows = add_wide_rows},
+	};
+
+	bk_register_builders(builders, lengthof(builders));
 }
 
 static Datum
-fold_transition(FunctionCallInfo fcinfo, BkSetOp op, BkWidth width)
+add_bitmap(FunctionCallInfo fcinfo, BkSetOp op, BkWidth width)
 {
 	if (PG_ARGISNULL(1))
 		return bk_skip_row(fcinfo);
 
 	State *state = get_state(fcinfo, op, width);
 
-	fold_datum(&state->fold, PG_GETARG_DATUM(1), width);
-	return bk_expanded_datum(state);
+	if (!bk_accumulator_is_final(&state->accumulator))
+		bk_accumulator_add(&state->accumulator, BK_GETARG_SET(1));
+	return bk_state_datum(state);
+}
+
+BK_ROARING_FUNCTION(bk_rb_and_trans, bk_rb64_and_trans)
+{
+	return add_bitmap(fcinfo, BK_AND, width);
+}
+
+BK_ROARING_FUNCTION(bk_rb_or_trans, bk_rb64_or_trans)
+{
+	return add_bitmap(fcinfo, BK_OR, width);
+}
+
+BK_ROARING_FUNCTION(bk_rb_xor_trans, bk_rb64_xor_trans)
+{
+	return add_bitmap(fcinfo, BK_XOR, width);
 }
 
 static BkSet
@@ -101,7 +160,7 @@ final_view(FunctionCallInfo fcinfo, BkWidth width)
 {
 	State *state = bk_expanded_get(PG_GETARG_DATUM(0), &state_methods);
 
-	return state != NULL ? bk_accumulator_view(&state->fold) : *BK_GETARG_SET(0);
+	return state != NULL ? bk_accumulator_view(&state->accumulator) : *BK_GETARG_SET(0);
 }
 
 BK_ROARING_FUNCTION(bk_rb_agg_final, bk_rb64_agg_final)
@@ -116,102 +175,4 @@ BK_ROARING_FUNCTION(bk_rb_agg_cardinality_final, bk_rb64_agg_cardinality_final)
 	BkSet view = final_view(fcinfo, width);
 
 	PG_RETURN_INT64(bk_set_count(&view));
-}
-
-/* In a moving frame, each summary is a fold. */
-
-static BkAccumulator *
-new_summary(BkSetOp op)
-{
-	BkAccumulator *fold = palloc(sizeof(BkAccumulator));
-
-	bk_accumulator_init(fold, op);
-	return fold;
-}
-
-/* Views of the input must not pile up in the summary's memory, which lasts many rows. */
-static void *
-add_to_summary(BkAccumulator *fold, Datum bitmap, BkSetOp op, BkWidth width)
-{
-	fold = fold != NULL ? fold : new_summary(op);
-
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "bitkit window input", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
-
-	fold_datum(fold, bitmap, width);
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(scratch);
-	return fold;
-}
-
-static void *
-copy_summary(const void *summary)
-{
-	BkAccumulator *original = (BkAccumulator *) summary;
-	BkAccumulator *copy = new_summary(original->op);
-	BkSet view = bk_accumulator_view(original);
-
-	bk_accumulator_add(copy, &view);
-	return copy;
-}
-
-#define FOLD_AGGREGATE(name, op)                                                                   \
-	BK_ROARING_FUNCTION(bk_rb_##name##_trans, bk_rb64_##name##_trans)                              \
-	{                                                                                              \
-		return fold_transition(fcinfo, op, width);                                                 \
-	}                                                                                              \
-	static void *name##_add32(void *summary, Datum bitmap)                                         \
-	{                                                                                              \
-		return add_to_summary(summary, bitmap, op, BK_WIDTH_32);                                   \
-	}                                                                                              \
-	static void *name##_add64(void *summary, Datum bitmap)                                         \
-	{                                                                                              \
-		return add_to_summary(summary, bitmap, op, BK_WIDTH_64);                                   \
-	}                                                                                              \
-	BK_ROARING_FUNCTION(bk_rb_##name##_window_push, bk_rb64_##name##_window_push)                  \
-	{                                                                                              \
-		static const BkWindowMethods methods[] = {{name##_add32, copy_summary},                    \
-												  {name##_add64, copy_summary}};                   \
-		return bk_window_push(fcinfo, &methods[width]);                                            \
-	}                                                                                              \
-	extern int no_such_variable
-
-FOLD_AGGREGATE(and, BK_AND);
-FOLD_AGGREGATE(or, BK_OR);
-FOLD_AGGREGATE(xor, BK_XOR);
-
-static Datum
-window_result(FunctionCallInfo fcinfo, BkWidth width, bool count_only)
-{
-	void *summaries[2];
-	int count = bk_window_summaries(fcinfo, summaries);
-
-	if (count == 0)
-		PG_RETURN_NULL();
-
-	BkSetOp op = ((BkAccumulator *) summaries[0])->op;
-	BkSet view = bk_accumulator_view(summaries[0]);
-
-	if (count == 2)
-	{
-		BkSet other = bk_accumulator_view(summaries[1]);
-
-		if (count_only)
-			PG_RETURN_INT64(bk_set_combined_count(op, &view, &other));
-		view = bk_set_combine(op, &view, &other);
-	}
-	if (count_only)
-		PG_RETURN_INT64(bk_set_count(&view));
-	PG_RETURN_POINTER(bk_set_flatten(&view, width, BK_FORMS_SMALLEST));
-}
-
-BK_ROARING_FUNCTION(bk_rb_window_final, bk_rb64_window_final)
-{
-	return window_result(fcinfo, width, false);
-}
-
-BK_ROARING_FUNCTION(bk_rb_window_cardinality_final, bk_rb64_window_cardinality_final)
-{
-	return window_result(fcinfo, width, true);
 }

@@ -3,64 +3,57 @@
 
 #include "roaring/sql/datum.h"
 
-/* Sorts and index builds call these many times in one memory context, so they leave nothing. */
-static MemoryContext scratch;
-
-static MemoryContext
-enter_scratch(void)
+static bool
+equal_arguments(FunctionCallInfo fcinfo, BkWidth width)
 {
-	if (scratch == NULL)
-		scratch =
-			AllocSetContextCreate(TopMemoryContext, "bitkit comparison", ALLOCSET_DEFAULT_SIZES);
-	return MemoryContextSwitchTo(scratch);
-}
-
-static void
-leave_scratch(MemoryContext caller)
-{
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(scratch);
+	return BK_IN_SCRATCH(bk_set_equals(BK_GETARG_SET(0), BK_GETARG_SET(1)));
 }
 
 static int
-compare_arguments(FunctionCallInfo fcinfo, BkWidth width, bool equality_only)
+compare_arguments(FunctionCallInfo fcinfo, BkWidth width)
 {
-	MemoryContext caller = enter_scratch();
-	const BkSet *a = BK_GETARG_SET(0);
-	const BkSet *b = BK_GETARG_SET(1);
-	int order = equality_only ? !bk_set_equals(a, b) : bk_set_compare(a, b);
-
-	leave_scratch(caller);
-	return order;
+	return BK_IN_SCRATCH(bk_set_compare(BK_GETARG_SET(0), BK_GETARG_SET(1)));
 }
 
-#define COMPARISON(name, relation, equality_only)                                                  \
-	BK_ROARING_FUNCTION(bk_rb_##name, bk_rb64_##name)                                              \
-	{                                                                                              \
-		PG_RETURN_BOOL(compare_arguments(fcinfo, width, equality_only) relation 0);                \
-	}                                                                                              \
-	extern int no_such_variable
+BK_ROARING_FUNCTION(bk_rb_equals, bk_rb64_equals)
+{
+	PG_RETURN_BOOL(equal_arguments(fcinfo, width));
+}
 
-COMPARISON(equals, ==, true);
-COMPARISON(not_equals, !=, true);
-COMPARISON(lt, <, false);
-COMPARISON(le, <=, false);
-COMPARISON(gt, >, false);
-COMPARISON(ge, >=, false);
+BK_ROARING_FUNCTION(bk_rb_not_equals, bk_rb64_not_equals)
+{
+	PG_RETURN_BOOL(!equal_arguments(fcinfo, width));
+}
+
+BK_ROARING_FUNCTION(bk_rb_lt, bk_rb64_lt)
+{
+	PG_RETURN_BOOL(compare_arguments(fcinfo, width) < 0);
+}
+
+BK_ROARING_FUNCTION(bk_rb_le, bk_rb64_le)
+{
+	PG_RETURN_BOOL(compare_arguments(fcinfo, width) <= 0);
+}
+
+BK_ROARING_FUNCTION(bk_rb_gt, bk_rb64_gt)
+{
+	PG_RETURN_BOOL(compare_arguments(fcinfo, width) > 0);
+}
+
+BK_ROARING_FUNCTION(bk_rb_ge, bk_rb64_ge)
+{
+	PG_RETURN_BOOL(compare_arguments(fcinfo, width) >= 0);
+}
 
 BK_ROARING_FUNCTION(bk_rb_cmp, bk_rb64_cmp)
 {
-	PG_RETURN_INT32(compare_arguments(fcinfo, width, false));
+	PG_RETURN_INT32(compare_arguments(fcinfo, width));
 }
 
 static uint64
 hash_argument(FunctionCallInfo fcinfo, BkWidth width, uint64 seed)
 {
-	MemoryContext caller = enter_scratch();
-	uint64 hash = bk_set_hash(BK_GETARG_SET(0), seed);
-
-	leave_scratch(caller);
-	return hash;
+	return BK_IN_SCRATCH(bk_set_hash(BK_GETARG_SET(0), seed));
 }
 
 BK_ROARING_FUNCTION(bk_rb_hash, bk_rb64_hash)

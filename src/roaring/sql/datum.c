@@ -1,61 +1,30 @@
-/* Roaring bitmaps as SQL values: arguments, expanded results and members. */
+/* Roaring bitmaps as SQL values: reading arguments, and members. */
 #include "prelude.h"
 
-#include "catalog/pg_type.h"
+#include "access/htup_details.h"
+#include "catalog/pg_proc.h"
 #include "utils/array.h"
+#include "utils/syscache.h"
 
-#include "common/value.h"
-#include "roaring/sql/datum.h"
 #include "roaring/format/format.h"
 #include "roaring/format/lookup.h"
+#include "roaring/sql/datum.h"
 
-StaticAssertDecl(SIZEOF_DATUM == 8, "a member of any integer type is read straight from its Datum");
+StaticAssertDecl(SIZEOF_DATUM == 8, "an array of bigint Datums is read as an array of members");
 
-struct BkResult
+Oid
+bk_declared_type(FunctionCallInfo fcinfo, int argument)
 {
-	ExpandedObjectHeader header;
-	BkSet set;
-	BkWidth width;
-	MemoryContext caller;
-};
+	HeapTuple row = SearchSysCache1(PROCOID, ObjectIdGetDatum(fcinfo->flinfo->fn_oid));
 
-static Size
-result_flat_size(ExpandedObjectHeader *header)
-{
-	BkResult *result = (BkResult *) header;
-	Size size = bk_set_measure(&result->set, result->width, BK_FORMS_SMALLEST);
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for function %u", fcinfo->flinfo->fn_oid);
 
-	bk_check_size(bk_width_type_name(result->width), (double) size, NULL, NULL);
-	return VARHDRSZ + size;
-}
+	Oid type = ((Form_pg_proc) GETSTRUCT(row))->proargtypes.values[argument];
 
-static void
-result_flatten(ExpandedObjectHeader *header, void *flat, Size size)
-{
-	BkResult *result = (BkResult *) header;
-
-	SET_VARSIZE(flat, size);
-	bk_set_write(&result->set, result->width, VARDATA(flat));
-}
-
-static const ExpandedObjectMethods result_methods = {result_flat_size, result_flatten};
-
-BkResult *
-bk_result_begin(BkWidth width)
-{
-	BkResult *result = bk_expanded_create(sizeof(BkResult), &result_methods);
-
-	result->width = width;
-	result->caller = MemoryContextSwitchTo(result->header.eoh_context);
-	return result;
-}
-
-Datum
-bk_result_end(BkResult *result, BkSet set)
-{
-	result->set = set;
-	MemoryContextSwitchTo(result->caller);
-	return bk_expanded_datum(result);
+	ReleaseSysCache(row);
+	fcinfo->flinfo->fn_extra = (void *) (uintptr_t) type; /* NOLINT(performance-no-int-to-ptr) */
+	return type;
 }
 
 static const void *
@@ -83,10 +52,13 @@ decode64(const char *data, Size size)
 static inline const BkSet *
 open_bitmap(Datum bitmap, BkWidth width, BkReader *reader)
 {
-	const BkResult *result = bk_expanded_get(bitmap, &result_methods);
+	if (VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(bitmap)))
+	{
+		const BkSet *set = bk_result_set(bitmap);
 
-	if (result != NULL)
-		return &result->set;
+		if (set != NULL)
+			return set;
+	}
 	bk_reader_open(reader, bitmap);
 
 	/* Buckets have no index, so a value that is being reused is better served by its view. */

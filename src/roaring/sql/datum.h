@@ -1,12 +1,16 @@
-/* Roaring bitmaps as SQL values: arguments, expanded results and members. */
+/* Roaring bitmaps as SQL values: reading arguments, and members. */
 #ifndef BITKIT_ROARING_SQL_DATUM_H
 #define BITKIT_ROARING_SQL_DATUM_H
 
-#include "common/expanded.h"
-#include "storage/reader.h"
-#include "roaring/core/set.h"
+#include "catalog/pg_type_d.h"
 
-/* Starts the definition of a body that has `fcinfo` and `width`, and serves both SQL functions. */
+#include "roaring/sql/result.h"
+#include "storage/reader.h"
+
+/*
+ * Defines the C functions of both widths, and starts the definition of the body that they share.
+ * The body has `fcinfo` and `width`.
+ */
 #define BK_ROARING_FUNCTION(narrow, wide)                                                          \
 	static pg_attribute_always_inline Datum narrow##_body(FunctionCallInfo fcinfo, BkWidth width); \
 	BK_FUNCTION(narrow)                                                                            \
@@ -20,9 +24,35 @@
 	static pg_attribute_always_inline Datum narrow##_body(FunctionCallInfo fcinfo,                 \
 														  pg_attribute_unused() BkWidth width)
 
-/* For use in such a body. */
+/* For use in such a body. The member must be declared as the width's own: integer or bigint. */
 #define BK_GETARG_SET(n) bk_roaring_set(PG_GETARG_DATUM(n), width)
-#define BK_GETARG_MEMBER(n) bk_number_to_member((int64) PG_GETARG_DATUM(n), width)
+#define BK_GETARG_MEMBER(n)                                                                        \
+	(width == BK_WIDTH_32 ? (uint64) PG_GETARG_UINT32(n) : (uint64) PG_GETARG_INT64(n))
+
+/* The upper bits of a smallint or integer Datum are not defined: hashtext() leaves them zero. */
+static inline int64
+bk_integer_of_datum(Datum datum, Oid type)
+{
+	return type == INT4OID   ? DatumGetInt32(datum)
+		   : type == INT2OID ? DatumGetInt16(datum)
+							 : DatumGetInt64(datum);
+}
+
+extern Oid bk_declared_type(FunctionCallInfo fcinfo, int argument);
+
+/*
+ * The one integer argument of a C function that SQL declares with several integer types. It keeps
+ * the declared type in fn_extra. A direct call from C must pass a bigint.
+ */
+static inline int64
+bk_integer_argument(FunctionCallInfo fcinfo, int argument)
+{
+	Oid type = fcinfo->flinfo != NULL ? (Oid) (uintptr_t) fcinfo->flinfo->fn_extra : INT8OID;
+
+	if (unlikely(type == InvalidOid))
+		type = bk_declared_type(fcinfo, argument);
+	return bk_integer_of_datum(PG_GETARG_DATUM(argument), type);
+}
 
 /* The whole set. It is borrowed on the terms of storage/reader.h. */
 extern const BkSet *bk_roaring_set(Datum bitmap, BkWidth width);
@@ -37,22 +67,6 @@ bk_roaring_count(Datum bitmap, BkWidth width)
 {
 	return bk_roaring_rank(bitmap, width, PG_UINT64_MAX);
 }
-
-/*
- * Making a result: bk_result_begin() enters its memory context, the caller builds the set there,
- * and bk_result_end() leaves. A result is never changed afterwards, so an error cannot damage one.
- */
-typedef struct BkResult BkResult;
-
-extern BkResult *bk_result_begin(BkWidth width);
-extern Datum bk_result_end(BkResult *result, BkSet set);
-
-#define BK_RETURN_SET(expression)                                                                  \
-	do                                                                                             \
-	{                                                                                              \
-		BkResult *result = bk_result_begin(width);                                                 \
-		return bk_result_end(result, expression);                                                  \
-	} while (0)
 
 static inline Datum
 bk_member_datum(uint64 member, BkWidth width)

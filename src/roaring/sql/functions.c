@@ -4,6 +4,7 @@
 #include "access/htup_details.h"
 #include "funcapi.h"
 
+#include "roaring/format/format.h"
 #include "roaring/sql/datum.h"
 
 BK_ROARING_FUNCTION(bk_rb_cardinality, bk_rb64_cardinality)
@@ -50,12 +51,9 @@ BK_ROARING_FUNCTION(bk_rb_index, bk_rb64_index)
 	PG_RETURN_INT64(bk_roaring_rank(PG_GETARG_DATUM(0), width, BK_GETARG_MEMBER(1)) - 1);
 }
 
-/* Every result is stored in its smallest form, so a copy is all that it takes. */
 BK_ROARING_FUNCTION(bk_rb_runoptimize, bk_rb64_runoptimize)
 {
-	const BkSet *set = BK_GETARG_SET(0);
-
-	BK_RETURN_SET(bk_set_copy(set));
+	PG_RETURN_POINTER(bk_set_flatten(BK_GETARG_SET(0), width, BK_FORMS_IMPROVED));
 }
 
 /*
@@ -169,7 +167,7 @@ typedef struct Listing
 	BkRunCursor runs;
 } Listing;
 
-/* Enters the memory of a set-returning call. It has its own copy: the argument's may be evicted. */
+/* Enters the memory of a set-returning call, which has a copy of the set that outlives the row. */
 static FuncCallContext *
 resume_listing(FunctionCallInfo fcinfo, BkWidth width, MemoryContext *caller)
 {

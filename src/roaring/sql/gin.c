@@ -6,13 +6,16 @@
 
 #include "roaring/sql/datum.h"
 
-/* As numbered in the operator class. The rest, from 5 on, are `@>` with one member. */
+/* As numbered in the operator class. The last three are `@>` with one member. */
 enum
 {
 	OVERLAPS = 1,
 	CONTAINS,
 	CONTAINED_BY,
-	EQUALS
+	EQUALS,
+	HAS_MEMBER,
+	HAS_BIGINT,
+	HAS_SMALLINT
 };
 
 /* A larger bitmap takes seconds to insert, and the index would dwarf the table. */
@@ -50,6 +53,14 @@ BK_ROARING_FUNCTION(bk_rb_gin_extract_value, bk_rb64_gin_extract_value)
 	PG_RETURN_POINTER(member_keys(PG_GETARG_DATUM(0), width, (int32) count));
 }
 
+static Oid
+member_type(StrategyNumber strategy, BkWidth width)
+{
+	if (strategy == HAS_SMALLINT)
+		return INT2OID;
+	return strategy == HAS_BIGINT || width == BK_WIDTH_64 ? INT8OID : INT4OID;
+}
+
 BK_ROARING_FUNCTION(bk_rb_gin_extract_query, bk_rb64_gin_extract_query)
 {
 	int32 *key_count = (int32 *) PG_GETARG_POINTER(1);
@@ -59,9 +70,10 @@ BK_ROARING_FUNCTION(bk_rb_gin_extract_query, bk_rb64_gin_extract_query)
 	if (strategy > EQUALS)
 	{
 		Datum *key = palloc(sizeof(Datum));
+		int64 number = bk_integer_of_datum(PG_GETARG_DATUM(0), member_type(strategy, width));
 
-		*key = bk_member_datum(BK_GETARG_MEMBER(0), width);
-		*key_count = bk_number_fits((int64) PG_GETARG_DATUM(0), width);
+		*key = bk_member_datum(bk_number_to_member(number, width), width);
+		*key_count = bk_number_fits(number, width);
 		PG_RETURN_POINTER(key);
 	}
 

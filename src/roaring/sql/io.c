@@ -1,15 +1,16 @@
 /* Text and binary I/O, and casts. */
 #include "prelude.h"
 
-#include "libpq/pqformat.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 
+#include "common/io.h"
 #include "common/members.h"
 #include "common/value.h"
-#include "roaring/sql/datum.h"
+#include "interchange/recognize.h"
 #include "roaring/core/accumulator.h"
 #include "roaring/format/format.h"
+#include "roaring/sql/datum.h"
 #include "roaring/sql/io.h"
 
 /* The keys of the members that are negative as integer, and what sign extension adds to them. */
@@ -24,13 +25,30 @@ bk_roaring_validate(const char *data, Size size, BkWidth width, bool from_text, 
 
 	if (!bk_check_size(bk_width_type_name(width), (double) size, NULL, escontext))
 		return false;
-	if (!bk_view_input(data, size, width, view, &fault))
-		ereturn(escontext, false,
-				errcode(fault.in_framing && !from_text ? ERRCODE_INVALID_BINARY_REPRESENTATION
-													   : ERRCODE_INVALID_TEXT_REPRESENTATION),
-				errmsg("invalid %s value", bk_width_type_name(width)),
-				errdetail("%s", fault.reason));
-	return true;
+
+	bool is_valid = bk_view_input(data, size, width, view, &fault);
+
+	if (is_valid && fault.used == size)
+		return true;
+
+	/* Bytes in another format can happen to begin like a short bitmap. */
+	const char *other_format = bk_recognize_bitmap(data, size, width);
+
+	if (is_valid && other_format == NULL)
+		return true;
+	if (is_valid)
+		fault = (BkFormatFault){
+			.reason = psprintf("Only the first %zu of %zu bytes are a bitmap of this type.",
+							   fault.used, size),
+			.in_framing = true};
+
+	const char *hint = other_format != NULL ? other_format : fault.hint;
+
+	ereturn(escontext, false,
+			errcode(fault.in_framing && !from_text ? ERRCODE_INVALID_BINARY_REPRESENTATION
+												   : ERRCODE_INVALID_TEXT_REPRESENTATION),
+			errmsg("invalid %s value", bk_width_type_name(width)), errdetail("%s", fault.reason),
+			hint != NULL ? errhint("%s", hint) : 0);
 }
 
 static Datum
@@ -42,55 +60,54 @@ flatten_input(const BkSet *set, BkWidth width, BkForms forms, Node *escontext)
 	return PointerGetDatum(bk_set_flatten(set, width, forms));
 }
 
-/* Input is written out afresh, as lookups trust the offset table that validation ignores. */
+/* Input is written out afresh, because lookups trust the offset table that validation ignores. */
 static Datum
-from_bytes(const char *data, Size size, BkWidth width, bool from_text, Node *escontext)
+load_bytes(const BkInput *input, int width)
 {
 	BkSet view;
 
-	if (!bk_roaring_validate(data, size, width, from_text, &view, escontext))
+	if (!bk_roaring_validate(input->data, input->size, width, input->from_text, &view,
+							 input->escontext))
 		return (Datum) 0;
-	return flatten_input(&view, width, BK_FORMS_UNCHANGED, escontext);
+	return flatten_input(&view, width, BK_FORMS_UNCHANGED, input->escontext);
 }
 
 static void
-accept_integer(void *fold, int64 number)
+accept_integer(void *accumulator, int64 number)
 {
-	bk_accumulator_add_member(fold, (uint32) number);
+	bk_accumulator_add_member(accumulator, (uint32) number);
 }
 
 static void
-accept_bigint(void *fold, int64 number)
+accept_bigint(void *accumulator, int64 number)
 {
-	bk_accumulator_add_member(fold, (uint64) number);
+	bk_accumulator_add_member(accumulator, (uint64) number);
 }
 
-BK_ROARING_FUNCTION(bk_rb_in, bk_rb64_in)
+static Datum
+parse_list(const char *text, int width, Node *escontext)
 {
-	const char *text = PG_GETARG_CSTRING(0);
-	const char *type_name = bk_width_type_name(width);
 	int64 greatest = (int64) (bk_width_last_member(width) / 2);
-	BkAccumulator fold;
+	BkAccumulator members;
 
-	if (text[0] == '\\' && text[1] == 'x')
-	{
-		bytea *bytes = bk_hex_in(text, type_name, ERRCODE_INVALID_PARAMETER_VALUE, fcinfo->context);
-
-		if (bytes == NULL)
-			return (Datum) 0;
-		return from_bytes(VARDATA(bytes), VARSIZE(bytes) - VARHDRSZ, width, true, fcinfo->context);
-	}
-
-	bk_accumulator_init(&fold, BK_OR);
-	if (!bk_parse_members(text, type_name, -greatest - 1, greatest,
-						  width == BK_WIDTH_32 ? accept_integer : accept_bigint, &fold,
-						  fcinfo->context))
+	bk_accumulator_init(&members, BK_OR);
+	if (!bk_parse_members(text, bk_width_type_name(width), -greatest - 1, greatest,
+						  width == BK_WIDTH_32 ? accept_integer : accept_bigint, &members,
+						  escontext))
 		return (Datum) 0;
 
-	BkSet set = bk_accumulator_view(&fold);
+	BkSet set = bk_accumulator_view(&members);
 
-	return flatten_input(&set, width, BK_FORMS_NO_RUNS, fcinfo->context);
+	return flatten_input(&set, width, BK_FORMS_NO_RUNS, escontext);
 }
+
+static const BkValueType narrow_type = {"roaringbitmap", BK_WIDTH_32, load_bytes, parse_list,
+										ERRCODE_INVALID_PARAMETER_VALUE};
+static const BkValueType wide_type = {"roaringbitmap64", BK_WIDTH_64, load_bytes, parse_list,
+									  ERRCODE_INVALID_PARAMETER_VALUE};
+
+BK_INPUT_FUNCTIONS(narrow_type, bk_rb_in, bk_rb_recv, bk_rb_from_bytea);
+BK_INPUT_FUNCTIONS(wide_type, bk_rb64_in, bk_rb64_recv, bk_rb64_from_bytea);
 
 /* Refuses at once a list that is sure to pass the largest string. */
 static void
@@ -138,35 +155,20 @@ list_members(const BkSet *set, BkWidth width)
 	return text.data;
 }
 
-/* Output bypasses the cache, which a dump would otherwise fill. */
 BK_ROARING_FUNCTION(bk_rb_out, bk_rb64_out)
 {
-	if (bk_roaring_output_format == BK_OUTPUT_ARRAY)
-		PG_RETURN_CSTRING(list_members(BK_GETARG_SET(0), width));
+	if (bk_roaring_output_format == BK_OUTPUT_BYTEA)
+		return bk_value_out(fcinfo);
 
-	bytea *flat = PG_GETARG_BYTEA_PP(0);
+	/* A value that is read only to be printed should not enter the cache. */
+	Datum flat = PointerGetDatum(PG_GETARG_BYTEA_PP(0));
 
-	PG_RETURN_CSTRING(bk_hex_out(VARDATA_ANY(flat), VARSIZE_ANY_EXHDR(flat)));
-}
-
-BK_ROARING_FUNCTION(bk_rb_recv, bk_rb64_recv)
-{
-	StringInfo message = (StringInfo) PG_GETARG_POINTER(0);
-	int size = message->len - message->cursor;
-
-	return from_bytes(pq_getmsgbytes(message, size), size, width, false, NULL);
+	PG_RETURN_CSTRING(list_members(bk_roaring_set(flat, width), width));
 }
 
 BK_ROARING_FUNCTION(bk_rb_send, bk_rb64_send)
 {
-	PG_RETURN_BYTEA_P(PG_GETARG_BYTEA_P_COPY(0));
-}
-
-BK_ROARING_FUNCTION(bk_rb_from_bytea, bk_rb64_from_bytea)
-{
-	bytea *bytes = PG_GETARG_BYTEA_PP(0);
-
-	return from_bytes(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), width, false, NULL);
+	return bk_value_send(fcinfo);
 }
 
 BK_ROARING_FUNCTION(bk_rb_build, bk_rb64_build)
@@ -174,21 +176,21 @@ BK_ROARING_FUNCTION(bk_rb_build, bk_rb64_build)
 	ArrayType *array = PG_GETARG_ARRAYTYPE_P(0);
 	int count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
 	const void *elements = ARR_DATA_PTR(array);
-	BkAccumulator fold;
+	BkAccumulator members;
 
 	if (array_contains_nulls(array))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("array must not contain nulls"),
 				errhint("Remove them with array_remove(array, NULL)."));
-	bk_accumulator_init(&fold, BK_OR);
+	bk_accumulator_init(&members, BK_OR);
 	for (int i = 0; i < count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		bk_accumulator_add_member(&fold, width == BK_WIDTH_32 ? ((const uint32 *) elements)[i]
-															  : ((const uint64 *) elements)[i]);
+		bk_accumulator_add_member(&members, width == BK_WIDTH_32 ? ((const uint32 *) elements)[i]
+																 : ((const uint64 *) elements)[i]);
 	}
 
-	BkSet set = bk_accumulator_view(&fold);
+	BkSet set = bk_accumulator_view(&members);
 
 	PG_RETURN_POINTER(bk_set_flatten(&set, width, BK_FORMS_NO_RUNS));
 }

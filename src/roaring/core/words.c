@@ -1,0 +1,81 @@
+/* Changing the words of a bitset in place. */
+#include "prelude.h"
+
+#include "roaring/core/words.h"
+
+#define LIST_LANES 8
+#define WORDS_IN_CACHE_LINE 8
+
+/*
+ * Neighbours in a sorted list often share a byte, and each would wait for the other's store. So,
+ * unlike bitset_set_list(), this works on distant parts of the list by turns.
+ */
+static pg_attribute_always_inline void
+apply_list(BkSetOp op, uint64_t *words, const array_container_t *list, const uint64_t *upcoming)
+{
+	const char *lows = (const char *) list->array;
+	Size count = list->cardinality;
+	Size stride = count / LIST_LANES;
+
+	for (Size i = 0; i < stride; i++)
+	{
+		const uint64_t *lines = upcoming + i * 2 * WORDS_IN_CACHE_LINE % BK_BITSET_WORDS;
+
+		__builtin_prefetch(lines, 1);
+		__builtin_prefetch(lines + WORDS_IN_CACHE_LINE, 1);
+#pragma GCC unroll 8
+		for (Size lane = 0; lane < LIST_LANES; lane++)
+			bk_apply_member(op, words, bk_load16(lows + 2 * (i + lane * stride)));
+	}
+	for (Size i = stride * LIST_LANES; i < count; i++)
+		bk_apply_member(op, words, bk_load16(lows + 2 * i));
+}
+
+static void
+apply_runs(BkSetOp op, uint64_t *words, const run_container_t *runs)
+{
+	uint32 end = 0;
+
+	for (int i = 0; i < runs->n_runs; i++)
+	{
+		uint32 start = runs->runs[i].value;
+
+		if (op == BK_AND)
+			bitset_reset_range(words, end, start);
+		end = start + runs->runs[i].length + 1;
+		if (op == BK_OR)
+			bitset_set_range(words, start, end);
+		else if (op == BK_XOR)
+			bitset_flip_range(words, start, end);
+		else if (op == BK_ANDNOT)
+			bitset_reset_range(words, start, end);
+	}
+	if (op == BK_AND)
+		bitset_reset_range(words, end, BK_CHUNK_SPAN);
+}
+
+void
+bk_apply_chunk(BkSetOp op, uint64_t *words, const BkChunk *chunk, const uint64_t *upcoming)
+{
+	static int (*const kernels[])(const bitset_container_t *, const bitset_container_t *,
+								  bitset_container_t *) = {
+		[BK_AND] = bitset_container_and_nocard,
+		[BK_OR] = bitset_container_or_nocard,
+		[BK_XOR] = bitset_container_xor_nocard,
+		[BK_ANDNOT] = bitset_container_andnot_nocard,
+	};
+	bitset_container_t target = {BITSET_UNKNOWN_CARDINALITY, words};
+
+	Assert(op != BK_AND || chunk->type != ARRAY_CONTAINER_TYPE);
+	upcoming = upcoming != NULL ? upcoming : words;
+	if (chunk->type == BITSET_CONTAINER_TYPE)
+		kernels[op](&target, &chunk->body.bitset, &target);
+	else if (chunk->type == RUN_CONTAINER_TYPE)
+		apply_runs(op, words, &chunk->body.run);
+	else if (op == BK_OR)
+		apply_list(BK_OR, words, &chunk->body.array, upcoming);
+	else if (op == BK_XOR)
+		apply_list(BK_XOR, words, &chunk->body.array, upcoming);
+	else
+		apply_list(BK_ANDNOT, words, &chunk->body.array, upcoming);
+}
