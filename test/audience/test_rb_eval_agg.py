@@ -26,7 +26,7 @@ def random_expression(rng, depth):
 
 
 @both_widths
-@pytest.mark.parametrize("parallel", [False, True])
+@pytest.mark.parametrize("parallel", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_random_expressions(db, width, parallel):
     db.execute("""
         CREATE TABLE people AS
@@ -98,3 +98,12 @@ def test_tags_in_another_encoding():
     with database(options="ENCODING 'LATIN1' TEMPLATE template0") as db:
         assert db.value("SELECT rb_eval_tags('café or not_é')") == ["café", "not_é"]
         assert db.error("SELECT rb_eval_tags('a\xa0or b')").sqlstate == "42601"
+
+
+def test_the_expression_may_vary_only_between_groups(shared_db):
+    rows = "(VALUES ('a', rb_build('{1}')), ('b', '{2}')) tags(tag, users)"
+    assert shared_db.error(f"SELECT rb_eval_agg(tag, tag, users) FROM {rows}").sqlstate == "22023"
+    assert shared_db.error(f"SELECT rb_eval_agg((SELECT tag), tag, users) FROM {rows}").sqlstate == "22023"
+    assert shared_db.error(f"SELECT rb_eval_agg(tag, tag, users) OVER () FROM {rows}").sqlstate == "22023"
+    query = f"SELECT (SELECT rb_to_array(rb_eval_agg(e, tag, users)) FROM {rows}) FROM unnest('{{a,b}}'::text[]) e"
+    assert shared_db.rows(query) == [([1],), ([2],)]
