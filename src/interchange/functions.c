@@ -10,17 +10,38 @@
 #include "roaring/sql/datum.h"
 #include "roaring/sql/io.h"
 
+/* These formats start with a small number, so their hex or base64 starts with a digit or a letter.
+ */
+static bool
+looks_like_text(const BkImport *in)
+{
+	return in->size > 0 && !IS_HIGHBIT_SET(in->data[0]) && isalnum((unsigned char) in->data[0]);
+}
+
+/* The way out of a fault, or NULL. */
+static const char *
+hint_for(const BkImport *in)
+{
+	BkImport portable = {in->data, in->size, .width = in->width, .check_only = true};
+
+	if (in->hint != NULL || in->has_magic)
+		return in->hint;
+	if (bk_bitmap_format_read(BK_PORTABLE_FORMAT, &portable))
+		return psprintf("The bytes look like format portable: cast them to %s.",
+						bk_width_type_name(in->width));
+
+	const char *other_format = bk_recognize_bitmap(in->data, in->size, in->width);
+
+	if (other_format == NULL && looks_like_text(in))
+		return "If this is base64 or hex text, pass it through decode() first.";
+	return other_format;
+}
+
 static void
 report_fault(const BkBitmapFormat *format, const BkImport *in)
 {
-	BkImport portable = {in->data, in->size, .width = in->width, .check_only = true};
-	const char *hint = in->hint;
+	const char *hint = hint_for(in);
 
-	if (hint == NULL && bk_bitmap_format_read(BK_PORTABLE_FORMAT, &portable))
-		hint = psprintf("The bytes look like format portable: cast them to %s.",
-						bk_width_type_name(in->width));
-	else if (hint == NULL && !in->has_magic)
-		hint = bk_recognize_bitmap(in->data, in->size, in->width);
 	ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
 			errmsg("invalid bitmap in format \"%s\"", format->name), errdetail("%s", in->fault),
 			hint != NULL ? errhint("%s", hint) : 0);

@@ -248,3 +248,8 @@ def test_the_wrong_importer_names_the_right_one(shared_db):
     wide = exported(shared_db, [1, 2], "clickhouse", 64)
     assert "rb64_import(bytes, 'clickhouse')" in refusal(shared_db, wide, "clickhouse", 32).message_hint
     assert "cast them to roaringbitmap64" in refusal(shared_db, portable([1], 64), "java64").message_hint
+
+
+def test_undecoded_text_is_named(shared_db):
+    for text, name in [(b"AQEAAAA=", "doris"), (b"000101000000", "clickhouse")]:
+        assert "decode()" in refusal(shared_db, text, name).message_hint
