@@ -48,3 +48,8 @@ SELECT bitset_to_array(B'0100000000000001'::bitset), bitset_to_array('0110000000
 SELECT '{1,15}'::bitset::varbit, '{0}'::bitset::varbit, '{8}'::bitset::varbit, length('{}'::bitset::varbit);
 SELECT bitset_to_array(bitset_from_redis('\x4001')), bitset_from_redis('\x40010000'), bitset_from_redis('');
 SELECT bitset_to_redis('{1,15}'), bitset_to_redis('{}');
+
+-- Plain bytes in the order of set_bit, which is the mirror of Redis's.
+SELECT bitset_to_array(bitset_from_bytes(set_bit(set_bit('\x00000000'::bytea, 1, 1), 10, 1)));
+SELECT bitset_to_bytes('{1,10}'), bitset_to_redis('{1,10}'), get_bit(bitset_to_bytes('{1,10}'), 10);
+SELECT bitset_to_bytes('{}'), bitset_from_bytes('') = '{}', bitset_from_bytes('\x00') = '{}';

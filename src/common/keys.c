@@ -9,6 +9,7 @@
 #include "utils/numeric.h"
 
 #include "common/keys.h"
+#include "common/murmur.h"
 #include "common/row_key.h"
 #include "common/vector.h"
 
@@ -99,13 +100,28 @@ bk_hash_varlena_key(BkKeyType type, Datum key)
 	}
 }
 
+/* XXH3_64bits of eight bytes, in plain arithmetic: compilers cannot vectorize the library's form.
+ */
+static pg_attribute_always_inline uint64
+xxh3_of_word(uint64 word)
+{
+	const uint64 secret = UINT64CONST(0x1cad21f72c81017c) ^ UINT64CONST(0xdb979083e96dd4de);
+	const uint64 prime = UINT64CONST(0x9fb21c651e98df25);
+	uint64 hash = bk_rotate_left(word, 32) ^ secret;
+
+	hash = (hash ^ bk_rotate_left(hash, 49) ^ bk_rotate_left(hash, 24)) * prime;
+	hash = (hash ^ ((hash >> 35) + sizeof(word))) * prime;
+	return hash ^ hash >> 28;
+}
+
 static pg_attribute_always_inline void
 hash_integers(const Datum *restrict keys, Size count, uint64 *restrict hashes)
 {
-	BK_VECTOR_LOOP(i, count, hashes[i] = bk_hash_integer((int64) keys[i]));
+	BK_VECTOR_LOOP(i, count, hashes[i] = xxh3_of_word(keys[i]));
+	Assert(count == 0 || hashes[0] == bk_hash_integer((int64) keys[0]));
 }
 
-static BK_AVX512 __attribute__((flatten)) void
+static BK_AVX512 void
 hash_integers_avx512(const Datum *restrict keys, Size count, uint64 *restrict hashes)
 {
 	hash_integers(keys, count, hashes);

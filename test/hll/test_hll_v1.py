@@ -90,7 +90,7 @@ def test_folding_equals_building_at_that_precision(shared_db):
         assert folded == model.v1_sketch(hashes, lower, *rest)
 
 
-@pytest.mark.postgres(since=15, before=16)
+@pytest.mark.debian
 def test_bytes_counts_and_print_equal_the_peers(shared_db, peer):
     """Its own faults are left out: wide registers, words under 8 bits, and printing under 32 registers."""
     generator = random.Random(3)
@@ -147,13 +147,13 @@ def test_bytes_counts_and_print_equal_the_peers(shared_db, peer):
         ),
     ],
 )
-@pytest.mark.postgres(since=15, before=16)
+@pytest.mark.debian
 def test_hashes_equal_the_peers(shared_db, peer, call):
     query = f"SELECT {call}::text FROM generate_series(0, 40) g"
     assert shared_db.rows(query) == peer.rows(query)
 
 
-@pytest.mark.postgres(since=15, before=16)
+@pytest.mark.debian
 def test_every_function_and_operator_of_the_peer_is_here(shared_db, peer):
     functions = """
         SELECT proname, pg_get_function_arguments(oid), pg_get_function_result(oid), prokind

@@ -9,7 +9,12 @@ import xxhash
 
 EMPTY, EXPLICIT, SPARSE, FULL = 1, 2, 3, 4
 XXH3, REDIS = 1, 2
-KEY_TYPES = {"bigint": 1, "text": 2, "uuid": 3, "bytea": 4}
+KEY_TYPES = {
+    name: number
+    for number, name in enumerate(
+        ["bigint", "text", "uuid", "bytea", "date", "timestamp", "timestamptz", "numeric", "inet"], start=1
+    )
+}
 
 
 def signed(number):
