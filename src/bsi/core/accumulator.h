@@ -38,6 +38,9 @@ bk_bsi_accumulator_add_row(BkBsiAccumulator *accumulator, uint64 member, int64 v
 	if (unlikely(accumulator->row_count == accumulator->row_room))
 		bk_bsi_accumulator_reserve(accumulator, 1);
 	accumulator->rows[accumulator->row_count++] = (BkBsiRow){member, value};
+
+	/* Among many groups, the store that begins a cache line would wait for main memory. */
+	__builtin_prefetch(&accumulator->rows[accumulator->row_count], 1);
 }
 
 /* The result so far. It is borrowed, and valid until the accumulator next changes. */

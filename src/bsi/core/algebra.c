@@ -31,14 +31,17 @@ align_operand(Operand *operand, BkBsiArea area, const BkBsiBlock *block, const B
 	BkBitString packed;
 
 	operand->present = bk_bsi_mask_of(all_ids, &block->ids, &operand->room).bits;
+
+	const void *constants[] = {&bk_no_bits, operand->present};
+
 	bk_bsi_slices_begin(slices, area, all_ids->count, block->depth);
 	do
 	{
 		uint64_t *room = bk_bsi_slice_room(slices, slice.bit);
 
-		if (slice.form == BK_FORM_EMPTY || slice.form == BK_FORM_FULL)
+		if (bk_bsi_is_constant(slice.form))
 		{
-			slices->bits[slice.bit] = slice.form == BK_FORM_FULL ? operand->present : &bk_no_bits;
+			slices->bits[slice.bit] = constants[slice.form];
 			continue;
 		}
 		bk_kernels.deposit(bk_bsi_slice_bits(block, &slice, packed.words), operand->present, room,

@@ -55,6 +55,14 @@ extern void bk_choose_kernels(BkInstructions limit);
 extern const BkBitString bk_no_bits;
 extern const BkBitString bk_all_bits;
 
+static inline const void *
+bk_constant_bits(int bit)
+{
+	static const BkBitString *const strings[] = {&bk_no_bits, &bk_all_bits};
+
+	return strings[bit];
+}
+
 static inline int
 bk_lines(uint32 positions)
 {

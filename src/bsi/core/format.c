@@ -63,8 +63,8 @@ bk_bsi_slice_bits(const BkBsiBlock *block, const BkBsiSlice *slice, uint64_t *ro
 {
 	Size padded = (Size) bk_lines(block->ids.count) * BK_LINE_BYTES;
 
-	if (slice->form == BK_FORM_EMPTY || slice->form == BK_FORM_FULL)
-		return slice->form == BK_FORM_EMPTY ? &bk_no_bits : &bk_all_bits;
+	if (bk_bsi_is_constant(slice->form))
+		return bk_constant_bits(slice->form);
 	if (slice->form == BK_FORM_BITS &&
 		(Size) (block->readable - slice->body) >= padded + BK_LINE_BYTES)
 		return slice->body;
@@ -77,14 +77,9 @@ bk_bsi_slice_bits(const BkBsiBlock *block, const BkBsiSlice *slice, uint64_t *ro
 	return room;
 }
 
-bool
-bk_bsi_slice_has(const BkBsiSlice *slice, uint32 position)
+static bool
+list_has(const BkBsiSlice *slice, uint32 position)
 {
-	if (slice->form == BK_FORM_BITS)
-		return bk_bit_at(slice->body, position);
-	if (slice->form == BK_FORM_EMPTY || slice->form == BK_FORM_FULL)
-		return slice->form == BK_FORM_FULL;
-
 	/* Find the last item that starts at or before the position. */
 	Size step = slice->form == BK_FORM_RUNS ? 4 : 2;
 	const char *item = slice->body + 2;
@@ -96,4 +91,25 @@ bk_bsi_slice_has(const BkBsiSlice *slice, uint32 position)
 	uint32 first = bk_load16(item);
 
 	return position >= first && position - first <= (step == 4 ? bk_load16(item + 2) : 0U);
+}
+
+static inline int64
+bit_of(const BkBsiSlice *slice, uint32 position)
+{
+	if (bk_bsi_is_constant(slice->form))
+		return slice->form;
+	return slice->form == BK_FORM_BITS ? bk_bit_at(slice->body, position)
+									   : list_has(slice, position);
+}
+
+int64
+bk_bsi_value_at(const BkBsiBlock *block, uint32 position)
+{
+	BkBsiSlice slice = bk_bsi_sign_slice(block);
+	int64 value = -bit_of(&slice, position);
+
+	Assert(block->depth <= BK_BSI_BIGINT_DEPTH);
+	while (bk_bsi_next_slice(block, &slice))
+		value = 2 * value + bit_of(&slice, position);
+	return value;
 }

@@ -119,6 +119,16 @@ bk_bsi_slice_form(uint32 positions, uint32 ones, uint32 runs)
 	return ones <= 2 * runs ? BK_FORM_ARRAY : BK_FORM_RUNS;
 }
 
+/*
+ * Whether all the bits of a slice are the same, and so equal to its form. Sparse ids make millions
+ * of such slices, which are empty or full at random, so readers do not branch on which.
+ */
+static inline bool
+bk_bsi_is_constant(BkBsiForm form)
+{
+	return form <= BK_FORM_FULL;
+}
+
 static inline Size
 bk_bsi_ids_bytes(BkBsiForm form, uint32 count, const char *body)
 {
@@ -128,9 +138,11 @@ bk_bsi_ids_bytes(BkBsiForm form, uint32 count, const char *body)
 static inline Size
 bk_bsi_slice_bytes(BkBsiForm form, uint32 positions, const char *body)
 {
-	if (form == BK_FORM_ARRAY || form == BK_FORM_RUNS)
-		return 2 + (Size) bk_load16(body) * (form == BK_FORM_ARRAY ? 2 : 4);
-	return form == BK_FORM_BITS ? bk_string_bytes(positions) : 0;
+	if (bk_bsi_is_constant(form))
+		return 0;
+	if (form == BK_FORM_BITS)
+		return bk_string_bytes(positions);
+	return 2 + (Size) bk_load16(body) * (form == BK_FORM_ARRAY ? 2 : 4);
 }
 
 static inline BkBsiSlice
@@ -165,6 +177,7 @@ extern BkBsiBlock bk_bsi_block(const BkBsi *bsi, uint32 index);
 extern const void *bk_bsi_slice_bits(const BkBsiBlock *block, const BkBsiSlice *slice,
 									 uint64_t *room);
 
-extern bool bk_bsi_slice_has(const BkBsiSlice *slice, uint32 position);
+/* One value, which must fit bigint. */
+extern int64 bk_bsi_value_at(const BkBsiBlock *block, uint32 position);
 
 #endif

@@ -45,7 +45,7 @@ bk_bsi_copy(const BkBsi *bsi)
 {
 	bytea *value = bk_value_alloc(bk_bsi_type_name(bsi->width), bsi->size);
 
-	memcpy(VARDATA(value), bsi->data, bsi->size);
+	bk_copy_bytes(VARDATA(value), bsi->data, bsi->size);
 	return bk_bsi_adopt(value);
 }
 

@@ -65,13 +65,6 @@ bk_bsi_stored_value(BkReader *reader, uint64 member, int64 *value)
 
 	if (position < 0)
 		return false;
-
-	BkBsiSlice slice = bk_bsi_sign_slice(&block);
-	int64 found = -(int64) bk_bsi_slice_has(&slice, position);
-
-	Assert(block.depth <= BK_BSI_BIGINT_DEPTH);
-	while (bk_bsi_next_slice(&block, &slice))
-		found = 2 * found + bk_bsi_slice_has(&slice, position);
-	*value = found;
+	*value = bk_bsi_value_at(&block, position);
 	return true;
 }

@@ -21,6 +21,10 @@ as_bits(const BkChunk *chunk, BkBitString *room)
 BkBsiMask
 bk_bsi_mask_all(uint32 positions, BkBitString *room)
 {
+	static const uint64 only_position[2 * BK_LINE_WORDS] = {1};
+
+	if (positions == 1)
+		return (BkBsiMask){only_position, 1};
 	if (positions % BK_LINE_BITS == 0)
 		return (BkBsiMask){&bk_all_bits, positions};
 	memset(room, 0xFF, (Size) bk_lines(positions) * BK_LINE_BYTES);
@@ -52,7 +56,10 @@ mask_of_array(const BkChunk *ids, const BkChunk *wanted, uint64_t *mask)
 BkBsiMask
 bk_bsi_mask_of(const BkChunk *ids, const BkChunk *wanted, BkBitString *room)
 {
-	if (wanted->count == BK_CHUNK_SPAN)
+	if (ids->count == 1 &&
+		!container_contains(&wanted->body, (uint16) bk_chunk_extreme(ids, false), wanted->type))
+		return (BkBsiMask){&bk_no_bits, 0};
+	if (ids->count == 1 || wanted->count == BK_CHUNK_SPAN)
 		return bk_bsi_mask_all(ids->count, room);
 	if (ids->count == BK_CHUNK_SPAN)
 		return (BkBsiMask){as_bits(wanted, room), wanted->count};

@@ -13,6 +13,18 @@ typedef struct BkBsiMask
 	uint32 count; /* of its ones */
 } BkBsiMask;
 
+/* How many of the mask's positions the slice has set. */
+static inline uint32
+bk_bsi_count_ones(const BkBsiBlock *block, const BkBsiSlice *slice, BkBsiMask mask)
+{
+	BkBitString room;
+
+	if (bk_bsi_is_constant(slice->form))
+		return slice->form * mask.count;
+	return bk_kernels.count_common(bk_bsi_slice_bits(block, slice, room.words), mask.bits,
+								   bk_lines(block->ids.count));
+}
+
 /* The next two may write their result to `room`, and may borrow from their arguments. */
 extern BkBsiMask bk_bsi_mask_all(uint32 positions, BkBitString *room);
 

@@ -26,6 +26,8 @@ typedef struct Search
 {
 	Contender *contenders;
 	uint32 length;
+	Contender **tied; /* those that still have tied ids */
+	uint32 tied_length;
 	uint64 count; /* of ids */
 	int depth;
 } Search;
@@ -43,6 +45,8 @@ begin_search(const BkBsi *bsi, const BkSet *audience)
 {
 	Size most = audience != NULL ? Min(bsi->blocks, audience->length) : bsi->blocks;
 	Search search = {MemoryContextAllocHuge(CurrentMemoryContext, most * sizeof(Contender)),
+					 .tied =
+						 MemoryContextAllocHuge(CurrentMemoryContext, most * sizeof(Contender *)),
 					 .depth = 1};
 	BkBsiWalk walk;
 
@@ -56,6 +60,7 @@ begin_search(const BkBsi *bsi, const BkSet *audience)
 		if (walk.mask.bits == &walk.room)
 			contender->tied.bits = memcpy(own_bits(contender), &walk.room,
 										  (Size) bk_lines(walk.block.ids.count) * BK_LINE_BYTES);
+		search.tied[search.tied_length++] = contender;
 		search.count += walk.mask.count;
 		search.depth = Max(search.depth, walk.block.depth);
 	}
@@ -65,20 +70,12 @@ begin_search(const BkBsi *bsi, const BkSet *audience)
 static uint32
 count_ones(Contender *contender, int bit)
 {
-	BkBitString room;
-
-	if (contender->tied.count == 0)
-		return 0;
 	CHECK_FOR_INTERRUPTS();
 
 	/* A block that is shallower than others stays on its sign until the search gets down to it. */
 	if (contender->slice.bit > bit)
 		bk_bsi_next_slice(&contender->block, &contender->slice);
-	if (contender->slice.form == BK_FORM_EMPTY || contender->slice.form == BK_FORM_FULL)
-		return contender->slice.form == BK_FORM_FULL ? contender->tied.count : 0;
-	return bk_kernels.count_common(
-		bk_bsi_slice_bits(&contender->block, &contender->slice, room.words), contender->tied.bits,
-		bk_lines(contender->block.ids.count));
+	return bk_bsi_count_ones(&contender->block, &contender->slice, contender->tied);
 }
 
 /* Keeps the ids whose bit is as given. The others are either ahead or out of the running. */
@@ -90,7 +87,7 @@ narrow(Contender *contender, bool is_set, bool others_are_ahead)
 
 	if (others_are_ahead)
 		contender->ahead += contender->tied.count - kept;
-	if (kept > 0 && kept < contender->tied.count)
+	if (contender->tied.count > 1 && kept > 0 && kept < contender->tied.count)
 	{
 		CHECK_FOR_INTERRUPTS();
 		bk_kernels.combine(is_set ? BK_AND : BK_ANDNOT, contender->tied.bits,
@@ -103,7 +100,7 @@ narrow(Contender *contender, bool is_set, bool others_are_ahead)
 
 /*
  * The value at `*rank`, counted from 1 at the greatest or the least. Leaves in `*rank` its place
- * among the ids that have that value, and in the search the blocks with ids that are tied or ahead.
+ * among the ids that have that value.
  */
 static int64
 find_value(Search *search, uint64 *rank, bool greatest)
@@ -119,22 +116,22 @@ find_value(Search *search, uint64 *rank, bool greatest)
 		uint64 ones = 0;
 		uint32 remaining = 0;
 
-		for (uint32 i = 0; i < search->length; i++)
-			ones += search->contenders[i].ones = count_ones(&search->contenders[i], bit);
+		for (uint32 i = 0; i < search->tied_length; i++)
+			ones += search->tied[i]->ones = count_ones(search->tied[i], bit);
 
 		uint64 leading = ones_lead ? ones : tied - ones;
 		bool is_behind = *rank > leading;
 		bool is_set = ones_lead != is_behind;
 
-		for (uint32 i = 0; i < search->length; i++)
+		for (uint32 i = 0; i < search->tied_length; i++)
 		{
-			Contender *contender = &search->contenders[i];
+			Contender *contender = search->tied[i];
 
 			narrow(contender, is_set, is_behind);
-			if (contender->tied.count > 0 || contender->ahead > 0)
-				search->contenders[remaining++] = *contender;
+			search->tied[remaining] = contender;
+			remaining += contender->tied.count > 0;
 		}
-		search->length = remaining;
+		search->tied_length = remaining;
 		*rank -= is_behind ? leading : 0;
 		tied = is_behind ? tied - leading : leading;
 		value = is_sign ? -(int64) is_set : 2 * value + is_set;
@@ -152,11 +149,8 @@ bk_bsi_percentile(const BkBsi *bsi, const BkSet *audience, double fraction, int6
 
 	/* In floating point, as percentile_disc does it. */
 	uint64 rank = Max((uint64) ceil(fraction * (double) search.count), 1);
-	bool from_top = rank > search.count / 2;
 
-	/* From the nearer end, fewer blocks have ids ahead, and more drop out. */
-	rank = from_top ? search.count - rank + 1 : rank;
-	*value = find_value(&search, &rank, from_top);
+	*value = find_value(&search, &rank, false);
 	return true;
 }
 

@@ -110,9 +110,9 @@ place_by_sorting(BkBsiRow *rows, uint32 count, uint16 *lows)
 }
 
 static BkChunk
-place_by_counting(BkBsiRow *rows, uint32 count, uint64_t *words)
+place_by_counting(BkBsiRow *rows, uint32 count, uint16 *lows, uint64_t *words)
 {
-	static uint16 positions[BK_CHUNK_SPAN];
+	uint16 before[BK_BITSET_WORDS];
 	uint64 key = key_of(rows);
 	int distinct = 0;
 
@@ -120,11 +120,21 @@ place_by_counting(BkBsiRow *rows, uint32 count, uint64_t *words)
 	for (uint32 i = 0; i < count; i++)
 		words[(uint16) rows[i].member / 64] |= UINT64CONST(1) << rows[i].member % 64;
 	for (int i = 0; i < BK_BITSET_WORDS; i++)
-		for (uint64 word = words[i]; word != 0; word &= word - 1)
-			positions[64 * i + __builtin_ctzll(word)] = (uint16) distinct++;
+	{
+		before[i] = (uint16) distinct;
+		distinct += pg_popcount64(words[i]);
+	}
 	for (uint32 i = 0; i < count; i++)
-		rows[i].member = positions[(uint16) rows[i].member];
-	return bk_bitset_chunk(key, words, distinct);
+	{
+		uint16 low = (uint16) rows[i].member;
+
+		rows[i].member =
+			before[low / 64] + pg_popcount64(words[low / 64] & ((UINT64CONST(1) << low % 64) - 1));
+		if (distinct <= BK_ARRAY_MAX)
+			lows[rows[i].member] = low;
+	}
+	return distinct <= BK_ARRAY_MAX ? bk_array_chunk(key, lows, distinct)
+									: bk_bitset_chunk(key, words, distinct);
 }
 
 static bool
@@ -181,10 +191,10 @@ slice_values(BkBsiSlices *slices, BkBsiOp op, const BkBsiRow *rows, uint32 count
 static void
 write_rows(BkBsiWriter *writer, BkBsiOp op, BkBsiRow *rows, uint32 count)
 {
-	uint16 lows[FEW_ROWS];
+	uint16 lows[BK_ARRAY_MAX];
 	BkBitString room;
 	BkChunk ids = count <= FEW_ROWS ? place_by_sorting(rows, count, lows)
-									: place_by_counting(rows, count, room.words);
+									: place_by_counting(rows, count, lows, room.words);
 	BkBsiSlices slices;
 
 	if (op == BK_BSI_PLUS && !sums_fit_bigint(rows, count))
@@ -220,8 +230,13 @@ bk_bsi_block_rows(const BkBsi *bsi, uint32 index, BkBsiRow *rows)
 	BkBsiBlock block = bk_bsi_block(bsi, index);
 	BkBsiSlices slices;
 
-	bk_bsi_unpack(&slices, BK_AREA_LEFT, &block);
-	bk_bsi_gather_numbers(&slices, low_halves);
+	if (block.ids.count == 1)
+		low_halves[0] = bk_bsi_value_at(&block, 0);
+	else
+	{
+		bk_bsi_unpack(&slices, BK_AREA_LEFT, &block);
+		bk_bsi_gather_numbers(&slices, low_halves);
+	}
 	bk_chunk_to_array(&block.ids, lows);
 	for (uint32 i = 0; i < block.ids.count; i++)
 		rows[i] = (BkBsiRow){bk_chunk_member(&block.ids, lows[i]), low_halves[i]};

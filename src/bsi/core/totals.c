@@ -12,16 +12,14 @@ static int128
 block_total(const BkBsiBlock *block, BkBsiMask mask)
 {
 	BkBsiSlice slice = bk_bsi_sign_slice(block);
-	BkBitString room;
 	int128 sum = 0;
 
+	if (block->ids.count == 1)
+		return bk_bsi_value_at(block, 0);
 	do
 	{
-		int64 ones = slice.form == BK_FORM_FULL ? mask.count : 0;
+		int64 ones = bk_bsi_count_ones(block, &slice, mask);
 
-		if (slice.form != BK_FORM_FULL && slice.form != BK_FORM_EMPTY)
-			ones = bk_kernels.count_common(bk_bsi_slice_bits(block, &slice, room.words), mask.bits,
-										   bk_lines(block->ids.count));
 		sum = slice.bit == block->depth - 1 ? -ones : 2 * sum + ones;
 	} while (bk_bsi_next_slice(block, &slice));
 	return sum;

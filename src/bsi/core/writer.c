@@ -4,6 +4,9 @@
 #include "bsi/core/writer.h"
 #include "common/value.h"
 
+/* Up to this many positions, not even a list of one item halves the size of a slice. */
+#define SHORT_SLICE 56
+
 void
 bk_bsi_writer_begin(BkBsiWriter *writer, BkWidth width, Size likely_size)
 {
@@ -89,18 +92,31 @@ write_ids(StringInfo out, const BkChunk *ids)
 	return form;
 }
 
-/* A slice of one word is too short for any list, and sparse ids make millions of them. */
-static inline BkBsiForm
-write_short_slice(StringInfo out, const void *bits, uint32 positions)
+static inline void
+set_form(uint8 *prefix, int part, BkBsiForm form)
 {
-	uint64 all = PG_UINT64_MAX >> (64 - positions);
-	uint64 word = bk_load64(bits) & all;
+	prefix[1 + part / 2] |= form << part % 2 * 4;
+}
 
-	if (word == 0 || word == all)
-		return word == 0 ? BK_FORM_EMPTY : BK_FORM_FULL;
-	bk_store64(extend(out, sizeof(word)), word);
-	out->len -= (int) (sizeof(word) - bk_string_bytes(positions));
-	return BK_FORM_BITS;
+/* Sparse ids make millions of short slices, in forms that no branch could predict. */
+static void
+write_short_slices(StringInfo out, uint8 *prefix, const BkBsiSlices *slices, int depth)
+{
+	uint64 all = PG_UINT64_MAX >> (64 - slices->positions);
+	Size bytes = bk_string_bytes(slices->positions);
+	char *at = extend(out, depth * sizeof(uint64));
+
+	for (int part = 1; part <= depth; part++)
+	{
+		uint64 word = bk_load64(slices->bits[depth - part]) & all;
+		bool is_full = word == all;
+		bool is_mixed = word - 1 < all - 1;
+
+		bk_store64(at, word);
+		at += is_mixed * bytes;
+		set_form(prefix, part, is_full * BK_FORM_FULL + is_mixed * BK_FORM_BITS);
+	}
+	out->len = (int) (at - out->data);
 }
 
 static BkBsiForm
@@ -131,9 +147,6 @@ write_slice(StringInfo out, const void *bits, uint32 positions)
 	return form;
 }
 
-/* The greatest number of positions for which a list of one item does not halve the size. */
-#define SHORT_SLICE 56
-
 static int
 needed_depth(const BkBsiSlices *slices)
 {
@@ -160,14 +173,11 @@ bk_bsi_write_block(BkBsiWriter *writer, const BkChunk *ids, const BkBsiSlices *s
 	Assert(ids->count == slices->positions && ids->count > 0);
 	extend(out, bk_bsi_prefix_bytes(depth));
 	prefix[1] = write_ids(out, ids);
-	for (int part = 1; part <= depth; part++)
-	{
-		const void *bits = slices->bits[depth - part];
-		BkBsiForm form = ids->count <= SHORT_SLICE ? write_short_slice(out, bits, ids->count)
-												   : write_slice(out, bits, ids->count);
-
-		prefix[1 + part / 2] |= form << part % 2 * 4;
-	}
+	if (ids->count <= SHORT_SLICE)
+		write_short_slices(out, prefix, slices, depth);
+	else
+		for (int part = 1; part <= depth; part++)
+			set_form(prefix, part, write_slice(out, slices->bits[depth - part], ids->count));
 	memcpy(out->data + start, prefix, bk_bsi_prefix_bytes(depth));
 	list_block(writer, ids->key, ids->count, start);
 }

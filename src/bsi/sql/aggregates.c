@@ -9,6 +9,8 @@
 #include "bsi/sql/aggregates.h"
 #include "bsi/sql/datum.h"
 #include "common/builder.h"
+#include "common/large_result.h"
+#include "common/value.h"
 #include "roaring/sql/datum.h"
 
 typedef struct State
@@ -27,8 +29,8 @@ static void
 state_flatten(ExpandedObjectHeader *header, void *flat, Size size)
 {
 	SET_VARSIZE(flat, size);
-	memcpy(VARDATA(flat), bk_bsi_accumulator_view(&((State *) header)->accumulator).data,
-		   size - VARHDRSZ);
+	bk_copy_bytes(VARDATA(flat), bk_bsi_accumulator_view(&((State *) header)->accumulator).data,
+				  size - VARHDRSZ);
 }
 
 static const ExpandedObjectMethods state_methods = {state_flat_size, state_flatten};
@@ -203,12 +205,12 @@ BK_ROARING_FUNCTION(bk_bsi_agg_final, bk_bsi64_agg_final)
 	BkBsi partial = read_partial(PG_GETARG_DATUM(0));
 
 	check_width(&partial, width);
-	return bk_bsi_result(&partial);
+	return bk_final_result(fcinfo, bk_bsi_result(&partial));
 }
 
 BK_FUNCTION(bk_bsi_partial_final)
 {
 	BkBsi partial = read_partial(PG_GETARG_DATUM(0));
 
-	return bk_bsi_partial_result(&partial);
+	return bk_final_result(fcinfo, bk_bsi_partial_result(&partial));
 }

@@ -49,7 +49,7 @@ expected(const Literal *literal, const char *what)
 }
 
 static bool
-accept(Literal *literal, char symbol)
+take(Literal *literal, char symbol)
 {
 	literal->at = bk_skip_space(literal->at);
 	if (*literal->at != symbol)
@@ -62,7 +62,7 @@ accept(Literal *literal, char symbol)
 static bool
 read_number(Literal *literal, bool is_id, int64 *number)
 {
-	bool is_quoted = accept(literal, '"');
+	bool is_quoted = take(literal, '"');
 	bool is_integer = is_id && literal->width == BK_WIDTH_32;
 	char *end;
 
@@ -77,7 +77,7 @@ read_number(Literal *literal, bool is_id, int64 *number)
 					   bk_bsi_type_name(literal->width)),
 				errdetail("It must fit %s.", is_integer ? "integer" : "bigint"));
 	literal->at = end;
-	return !is_quoted || accept(literal, '"') || expected(literal, "a closing quote");
+	return !is_quoted || take(literal, '"') || expected(literal, "a closing quote");
 }
 
 /* Adds up each id's values, or with `counts_only` how often it appears. */
@@ -87,31 +87,41 @@ read_pairs(Literal literal, bool counts_only, BkBsi *sums, uint64 *pairs)
 	BkBsiAccumulator accumulator;
 
 	bk_bsi_accumulator_init(&accumulator, BK_BSI_PLUS, literal.width, CurrentMemoryContext);
-	if (!accept(&literal, '{'))
+	if (!take(&literal, '{'))
 		return expected(&literal, "\"{\" or \"\\x\"");
-	for (*pairs = 0; !accept(&literal, '}'); ++*pairs)
+	for (*pairs = 0; !take(&literal, '}'); ++*pairs)
 	{
 		int64 id, value;
 
 		CHECK_FOR_INTERRUPTS();
-		if (*pairs > 0 && !accept(&literal, ','))
+		if (*pairs > 0 && !take(&literal, ','))
 			return expected(&literal, "\",\" or \"}\"");
 		if (!read_number(&literal, true, &id) ||
-			!(accept(&literal, ':') || expected(&literal, "\":\"")) ||
+			!(take(&literal, ':') || expected(&literal, "\":\"")) ||
 			!read_number(&literal, false, &value))
 			return false;
 		bk_bsi_accumulator_add_row(&accumulator, bk_number_to_member(id, literal.width),
 								   counts_only ? 1 : value);
 	}
-	if (!accept(&literal, '\0'))
+	if (!take(&literal, '\0'))
 		return expected(&literal, "the end");
 	*sums = bk_bsi_accumulator_view(&accumulator);
 	return true;
 }
 
+static Datum parse(const char *text, int width, Node *escontext);
+
+static const BkValueType bsi_type = {"bsi", BK_WIDTH_32, load, .parse = parse};
+static const BkValueType bsi64_type = {"bsi64", BK_WIDTH_64, load, .parse = parse};
+static const BkValueType partial_type = {"bsi_partial", PARTIAL, .load = load};
+
 static Datum
 parse(const char *text, int width, Node *escontext)
 {
+	if (*bk_skip_space(text) == '\\')
+		return bk_value_from_hex(text, width == BK_WIDTH_32 ? &bsi_type : &bsi64_type, -1,
+								 escontext);
+
 	Literal literal = {text, text, width, escontext};
 	BkBsi bsi = {0};
 	uint64 pairs = 0;
@@ -130,10 +140,6 @@ parse(const char *text, int width, Node *escontext)
 			errdetail("Id " INT64_FORMAT " appears more than once.",
 					  bk_member_to_number(bk_set_member_at(&repeated, 0), width)));
 }
-
-static const BkValueType bsi_type = {"bsi", BK_WIDTH_32, load, .parse = parse};
-static const BkValueType bsi64_type = {"bsi64", BK_WIDTH_64, load, .parse = parse};
-static const BkValueType partial_type = {"bsi_partial", PARTIAL, .load = load};
 
 BK_INPUT_FUNCTIONS(bsi_type, bk_bsi_in, bk_bsi_recv, bk_bsi_from_bytea);
 BK_INPUT_FUNCTIONS(bsi64_type, bk_bsi64_in, bk_bsi64_recv, bk_bsi64_from_bytea);
