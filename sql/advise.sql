@@ -5,6 +5,8 @@
 SELECT * FROM bitkit_advise('membership', 100, 4e9);
 SELECT * FROM bitkit_advise('membership', 1.4e9, error => 0.01);
 SELECT * FROM bitkit_advise('count', 1e9, NULL, 0.01);
+SELECT * FROM bitkit_advise('values', 5e6, 1e7);
+SELECT * FROM bitkit_advise('Values', 5e6);
 
 SELECT question, n, universe, allowed, structure, bytes
 FROM (VALUES ('membership', 1.4e9, 1.5e9, 0),
@@ -22,17 +24,21 @@ FROM (VALUES ('membership', 1.4e9, 1.5e9, 0),
              ('count', 1e9, NULL, 0.001),
              ('set_operations', 1e6, 2147483648, 0.01),
              ('set_operations', 1e6, 2147483649, 0),
-             ('set_operations', 1e6, NULL, 0.01)) asked(question, n, universe, allowed),
+             ('set_operations', 1e6, NULL, 0.01),
+             ('values', 1e6, 1e18, 0),
+             ('values', 1e9, 2e9, 0),
+             ('values', 1e9, 1e18, 0)) asked(question, n, universe, allowed),
      bitkit_advise(question, n, universe, allowed)
 WHERE recommended;
 
--- Whatever is asked, one of five rows is recommended, and it meets the error allowed.
+-- Whatever is asked, one row is recommended, and it meets the error allowed.
 SELECT count(*), bool_and(sound)
-FROM unnest('{membership,count,set_operations}'::text[]) question,
+FROM unnest('{membership,count,set_operations,values}'::text[]) question,
      unnest('{1,1e3,1e9,1e15}'::float8[]) n,
      unnest(ARRAY[NULL, n, n * 16, 2 ^ 64]) universe,
      unnest('{0,1e-300,0.002,0.01,0.999}'::float8[]) allowed,
-     LATERAL (SELECT count(*) = 5 AND count(*) FILTER (WHERE recommended) = 1
+     LATERAL (SELECT count(*) = CASE question WHEN 'values' THEN 2 ELSE 5 END
+                     AND count(*) FILTER (WHERE recommended) = 1
                      AND bool_and(NOT recommended OR (error <= allowed AND bytes > 0)) AS sound
               FROM bitkit_advise(question, n, universe, allowed)) advice;
 

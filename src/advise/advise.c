@@ -24,7 +24,8 @@ parse_question(const char *written)
 	} names[] = {{"membership", BK_ASK_MEMBERSHIP},
 				 {"count", BK_ASK_COUNT},
 				 {"set_operations", BK_ASK_SET_OPERATIONS},
-				 {"set operations", BK_ASK_SET_OPERATIONS}};
+				 {"set operations", BK_ASK_SET_OPERATIONS},
+				 {"values", BK_ASK_VALUES}};
 	const char *start = bk_skip_space(written);
 
 	for (Size i = 0; i < lengthof(names); i++)
@@ -37,7 +38,7 @@ parse_question(const char *written)
 	}
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("unknown question \"%s\"", written),
-			errhint("Ask about 'membership', 'count' or 'set_operations'."));
+			errhint("Ask about 'membership', 'count', 'set_operations' or 'values'."));
 }
 
 /* Conditions are written so that NaN fails them. */
@@ -82,9 +83,8 @@ BK_FUNCTION(bk_advise_rows)
 		{
 			BkNeed need = need_args(fcinfo);
 
-			calls->max_calls = BK_STRUCTURES;
-			calls->user_fctx = palloc(BK_STRUCTURES * sizeof(BkAdvice));
-			bk_advise(&need, calls->user_fctx);
+			calls->user_fctx = palloc(BK_MAX_STRUCTURES * sizeof(BkAdvice));
+			calls->max_calls = bk_advise(&need, calls->user_fctx);
 			get_call_result_type(fcinfo, NULL, &calls->tuple_desc);
 			BlessTupleDesc(calls->tuple_desc);
 		}

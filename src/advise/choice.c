@@ -11,8 +11,8 @@
 
 #define NARROW_UNIVERSE 0x1p31
 
-/* A bitmap that has to be split over rows is worth that trouble at this share of a table's size. */
-#define SPLIT_BITMAP_SHARE 0.1
+/* Splitting a value over rows is worth the trouble at this share of a table's size. */
+#define SPLIT_VALUE_SHARE 0.1
 
 static const char integers_only[] = "It holds only integers: map the keys to integers first.";
 
@@ -49,6 +49,26 @@ consider_bitset(const BkNeed *need)
 	return advice;
 }
 
+static double
+table_bytes(const BkNeed *need)
+{
+	return bk_predict_table(need->n, need->universe > 0, need->question == BK_ASK_VALUES);
+}
+
+/* For a structure that can be split by id range. Its reason stands if it fits one value. */
+static BkAdvice
+within_size_limit(BkAdvice advice, const BkNeed *need)
+{
+	advice.suitable = advice.bytes <= (double) BK_MAX_VALUE_BYTES;
+	if (advice.suitable)
+		return advice;
+	advice.suitable = advice.bytes <= SPLIT_VALUE_SHARE * table_bytes(need);
+	advice.reason =
+		psprintf("Too large for one value: it must be split by id range over %.0f rows or more.",
+				 ceil(advice.bytes / (double) BK_MAX_VALUE_BYTES));
+	return advice;
+}
+
 static BkAdvice
 consider_roaring(const BkNeed *need)
 {
@@ -59,19 +79,28 @@ consider_roaring(const BkNeed *need)
 	if (need->universe == 0)
 		return advice;
 	advice.bytes = bk_predict_roaring(need->n, need->universe, wide);
-	advice.suitable = advice.bytes <= (double) BK_MAX_VALUE_BYTES;
-	if (advice.suitable)
-		advice.reason = psprintf("Its size follows the members, and falls where they cluster; a "
-								 "bitset would take %s.",
-								 size_text(bk_predict_bitset(need->universe)));
-	else
-	{
-		advice.suitable = advice.bytes <= SPLIT_BITMAP_SHARE * bk_predict_table(need->n, true);
-		advice.reason = psprintf(
-			"Too large for one value: it must be split by id range over %.0f rows or more.",
-			ceil(advice.bytes / (double) BK_MAX_VALUE_BYTES));
-	}
-	return advice;
+	advice.reason = psprintf("Its size follows the members, and falls where they cluster; a "
+							 "bitset would take %s.",
+							 size_text(bk_predict_bitset(need->universe)));
+	return within_size_limit(advice, need);
+}
+
+static BkAdvice
+consider_bsi(const BkNeed *need)
+{
+	BkAdvice advice = {.structure = need->universe > NARROW_UNIVERSE ? "bsi64" : "bsi",
+					   .reason = integers_only};
+
+	if (need->universe == 0)
+		return advice;
+	advice.bytes = bk_predict_bsi(need->n, need->universe, BK_ASSUMED_VALUE_BITS);
+	advice.reason =
+		psprintf("Sized for values of %d bits, up to about a million; each bit more or less is %s.",
+				 BK_ASSUMED_VALUE_BITS,
+				 size_text((bk_predict_bsi(need->n, need->universe, BK_ASSUMED_VALUE_BITS + 2) -
+							advice.bytes) /
+						   2));
+	return within_size_limit(advice, need);
 }
 
 static BkAdvice
@@ -146,20 +175,26 @@ consider_table(const BkNeed *need)
 
 	return (BkAdvice){
 		.structure = "table",
-		.bytes = bk_predict_table(need->n, integers),
+		.bytes = table_bytes(need),
 		.suitable = true,
 		.reason = integers ? "A row and an index entry for each key."
 						   : psprintf("A row and an index entry for each key, taken as %d bytes "
-									  "long; or map the keys to integers first, and use a bitmap.",
-									  BK_ASSUMED_KEY_BYTES)};
+									  "long; or map the keys to integers first, and use a %s.",
+									  BK_ASSUMED_KEY_BYTES,
+									  need->question == BK_ASK_VALUES ? "bsi" : "bitmap")};
 }
 
-void
-bk_advise(const BkNeed *need, BkAdvice advice[BK_STRUCTURES])
+int
+bk_advise(const BkNeed *need, BkAdvice advice[BK_MAX_STRUCTURES])
 {
-	static BkAdvice (*const consider[BK_STRUCTURES])(const BkNeed *) = {
+	typedef BkAdvice (*Consider)(const BkNeed *);
+	static const Consider for_sets[BK_MAX_STRUCTURES] = {
 		consider_bitset, consider_roaring, consider_bloom, consider_hll, consider_table};
-	int best = BK_STRUCTURES - 1; /* a table always serves */
+	static const Consider for_values[] = {consider_bsi, consider_table};
+	bool has_values = need->question == BK_ASK_VALUES;
+	const Consider *consider = has_values ? for_values : for_sets;
+	int count = has_values ? lengthof(for_values) : lengthof(for_sets);
+	int best = count - 1; /* a table always serves */
 
 	/* Backwards, so that an exact bitmap wins a tie. */
 	for (int i = best; i >= 0; i--)
@@ -168,10 +203,11 @@ bk_advise(const BkNeed *need, BkAdvice advice[BK_STRUCTURES])
 		if (advice[i].suitable && advice[i].bytes <= advice[best].bytes)
 			best = i;
 	}
-	for (int i = 0; i < BK_STRUCTURES; i++)
+	for (int i = 0; i < count; i++)
 		if (advice[i].suitable && i != best)
 			advice[i].reason = psprintf("It would serve, but takes %s where %s takes %s. %s",
 										size_text(advice[i].bytes), advice[best].structure,
 										size_text(advice[best].bytes), advice[i].reason);
 	advice[best].recommended = true;
+	return count;
 }

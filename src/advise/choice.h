@@ -6,7 +6,8 @@ typedef enum BkQuestion
 {
 	BK_ASK_MEMBERSHIP,
 	BK_ASK_COUNT,
-	BK_ASK_SET_OPERATIONS
+	BK_ASK_SET_OPERATIONS,
+	BK_ASK_VALUES /* sums, ranges and ranks of a number that each key has */
 } BkQuestion;
 
 typedef struct BkNeed
@@ -27,8 +28,9 @@ typedef struct BkAdvice
 	const char *reason;
 } BkAdvice;
 
-#define BK_STRUCTURES 5
+#define BK_MAX_STRUCTURES 5
 
-extern void bk_advise(const BkNeed *need, BkAdvice advice[BK_STRUCTURES]);
+/* Weighs the structures that bear on the question, and returns how many there are. */
+extern int bk_advise(const BkNeed *need, BkAdvice advice[BK_MAX_STRUCTURES]);
 
 #endif

@@ -9,6 +9,7 @@
 #include "advise/sizes.h"
 #include "bitset/format.h"
 #include "bloom/shape.h"
+#include "bsi/core/format.h"
 #include "hll/format.h"
 
 /* The portable Roaring format: ids share a container by their upper bits, and a bucket by 32. */
@@ -77,6 +78,34 @@ bk_predict_roaring(double n, double universe, bool wide)
 	return bytes;
 }
 
+/* A block of a bit-sliced index, over `span` consecutive ids. */
+static double
+bsi_block_bytes(double span, double n, double universe, int value_bits)
+{
+	if (span == 0 || span > universe)
+		return 0;
+
+	double chance = occupancy(span, n, universe);
+	double ids = Max(span * n / universe / chance, 1); /* if it has any */
+
+	double id_bytes = Min(array_or_bitmap_bytes(span, ids / span), run_bytes(span, ids / span));
+
+	/* A slice is rounded up to whole bytes, and takes none if all its bits are the same. */
+	double slice = Max(ids / 8 + 7.0 / 16, 1) * (1 - exp2(1 - ids));
+
+	return chance * (BK_BSI_ENTRY_BYTES + (double) bk_bsi_prefix_bytes(value_bits + 1) + id_bytes +
+					 value_bits * slice);
+}
+
+double
+bk_predict_bsi(double n, double universe, int value_bits)
+{
+	return VARHDRSZ + BK_BSI_HEADER_BYTES +
+		   floor(universe / CONTAINER_SPAN) *
+			   bsi_block_bytes(CONTAINER_SPAN, n, universe, value_bits) +
+		   bsi_block_bytes(fmod(universe, CONTAINER_SPAN), n, universe, value_bits);
+}
+
 double
 bk_predict_bloom(double n, double error)
 {
@@ -105,13 +134,14 @@ pages_for(double n, Size room, Size tuple_bytes)
 }
 
 double
-bk_predict_table(double n, bool integers)
+bk_predict_table(double n, bool integers, bool has_values)
 {
 	Size key_bytes = integers ? sizeof(int64) : VARHDRSZ_SHORT + BK_ASSUMED_KEY_BYTES;
 	Size entry_bytes = sizeof(IndexTupleData) + key_bytes;
 	Size room = BLCKSZ - SizeOfPageHeaderData;
 	double level = pages_for(n, room * BTREE_DEFAULT_FILLFACTOR / 100, entry_bytes);
-	double pages = pages_for(n, room, MAXALIGN(SizeofHeapTupleHeader) + key_bytes) + level + 1;
+	Size row_bytes = MAXALIGN(SizeofHeapTupleHeader) + key_bytes + (has_values ? sizeof(int64) : 0);
+	double pages = pages_for(n, room, row_bytes) + level + 1;
 
 	/* So far the heap, the leaves and the index's metapage. */
 	while (level > 1)

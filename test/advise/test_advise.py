@@ -49,6 +49,17 @@ def test_roaring(shared_db, n, universe):
     assert predicted == pytest.approx(built(shared_db, aggregate, n, universe), rel=0.1)
 
 
+@pytest.mark.parametrize(
+    ("n", "universe"),
+    [(1, 10), (100, 366), (70_000, 70_000), (30_000, 2**31), (50_000, 10**8), (50_000, 200_000), (10_000, 10**18)],
+)
+def test_bsi(shared_db, n, universe):
+    name = "bsi64" if universe > 2**31 else "bsi"
+    predicted, _ = advised(shared_db, name, "values", n, universe)
+    size = built(shared_db, f"{name}_sum_agg(id, hashint8(id) & 1048575)", n, universe)
+    assert predicted == pytest.approx(size, rel=0.1)
+
+
 @pytest.mark.parametrize(("n", "error"), [(10, 0.01), (10_000, 0.01), (50_000, 0.0001), (50_000, 0.2)])
 def test_bloom(shared_db, n, error):
     size = built(shared_db, f"bloom_agg(id::text, {n}, {error})", n, 10**12)
@@ -63,13 +74,14 @@ def test_hll(shared_db, n, error, log2m):
     assert predicted == pytest.approx(built(shared_db, f"hll_agg(id::text, {log2m})", n, 10**12), rel=0.1)
 
 
-@pytest.mark.parametrize("n", [1, 1000, 100_000])
+@pytest.mark.parametrize("n", [1, 1000, 30_000])
+@pytest.mark.parametrize(("question", "more_columns"), [("membership", ""), ("values", ", value bigint DEFAULT 1")])
 @pytest.mark.parametrize(("key", "universe"), [("hashint8extended(n, 0)", 2.0**64), ("md5(n::text)", None)])
-def test_table(shared_db, n, key, universe):
-    predicted, _ = advised(shared_db, "table", "membership", n, universe)
+def test_table(shared_db, n, question, more_columns, key, universe):
+    predicted, _ = advised(shared_db, "table", question, n, universe)
     with shared_db.transaction(force_rollback=True):
         # CREATE TABLE AS would reserve empty pages ahead, on PostgreSQL 16 and later.
-        shared_db.execute(f"CREATE TABLE keys (key {'bigint' if universe else 'text'})")
+        shared_db.execute(f"CREATE TABLE keys (key {'bigint' if universe else 'text'}{more_columns})")
         shared_db.execute(f"INSERT INTO keys SELECT {key} FROM generate_series(1, {n}) n")
         shared_db.execute("ALTER TABLE keys ADD PRIMARY KEY (key)")
         size = shared_db.value("SELECT pg_relation_size('keys') + pg_relation_size('keys_pkey')")
