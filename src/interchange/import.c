@@ -108,7 +108,10 @@ bk_import_portable(BkImport *in, uint32 high)
 	BkFormatFault fault = {.reason = "It has no valid header."};
 	BkSet view;
 
-	/* CRoaring gives a size of 0 and no reason, so the parser is asked for one. */
+	/*
+	 * The parser gets the exact size, or it would judge the bytes that follow. Where CRoaring finds
+	 * no size it gives no reason either, so the parser is asked for one.
+	 */
 	if (!bk_view_input(start, size > 0 ? size : bk_import_left(in), BK_WIDTH_32, &view, &fault) ||
 		size == 0)
 	{
