@@ -4,6 +4,7 @@
 #include "common/expanded.h"
 #include "common/large_result.h"
 #include "common/value.h"
+#include "compat/window_result.h"
 
 /* The wrapper costs a further copy, so it is kept for values that take long to copy. */
 #define LARGE_BYTES ((Size) 32 << 20)
@@ -32,7 +33,7 @@ bk_final_result(FunctionCallInfo fcinfo, Datum value)
 	static const ExpandedObjectMethods methods = {get_flat_size, flatten_into};
 	const struct varlena *flat = (struct varlena *) DatumGetPointer(value);
 
-	if (!VARATT_IS_4B_U(flat) || VARSIZE(flat) < LARGE_BYTES ||
+	if (!BK_WINDOW_KEEPS_EXPANDED_RESULT || !VARATT_IS_4B_U(flat) || VARSIZE(flat) < LARGE_BYTES ||
 		AggCheckCallContext(fcinfo, NULL) != AGG_CONTEXT_WINDOW)
 		return value;
 
