@@ -53,12 +53,15 @@ override CFLAGS += -Wall -Wextra -Wno-declaration-after-statement -fvisibility=h
 
 .PHONY: check-prerequisites install-migration uninstall-migration
 check-prerequisites:
-	@$(CC) $(CPPFLAGS) -fsyntax-only scripts/prerequisites.c || { \
-		echo 'bitkit needs a C compiler, the server headers of PostgreSQL 14 to 18, CRoaring 4.7 or later' \
+	@$(CC) $(CPPFLAGS) $(if $(filter-out 0,$(ALLOW_UNTESTED_CROARING)),-DBITKIT_ALLOW_UNTESTED_CROARING) \
+		-fsyntax-only scripts/prerequisites.c || { \
+		echo 'bitkit needs a C compiler, the server headers of PostgreSQL 14 to 18, CRoaring 4.7.0' \
 			'and xxHash 0.8 or later: `make deps` gets them.' >&2; exit 1; }
 
-# Objects built for one server do not load into another.
-BUILT_FOR = $(VERSION) $(includedir_server) $(FETCHED_ROARING)
+# Objects built for one server do not load into another. CRoaring's headers count by content, so that
+# a library upgraded in place is checked again.
+CROARING_HEADER = $(shell $(CC) $(CPPFLAGS) -E -P -include roaring/roaring_version.h -x c /dev/null 2>/dev/null | cksum)
+BUILT_FOR := $(VERSION) $(includedir_server) $(FETCHED_ROARING) $(CROARING_HEADER)
 $(OBJS): .built-for
 ifneq ($(strip $(BUILT_FOR)),$(shell cat .built-for 2>/dev/null))
 .built-for: check-prerequisites

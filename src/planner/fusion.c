@@ -1,63 +1,60 @@
-/*
- * Planner support for PREFIX_cardinality(set): rewrites the count of PREFIX_and(a, b), or of
- * PREFIX_or, PREFIX_xor or PREFIX_andnot, to PREFIX_and_cardinality(a, b) and so on.
- */
+/* Planner support for the functions that count a set's members. */
 #include "prelude.h"
 
-#include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
-#include "optimizer/optimizer.h"
-#include "utils/builtins.h"
-#include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
-#define COUNT_SUFFIX "_cardinality"
+#include "planner/fusion.h"
+#include "planner/init.h"
+#include "planner/precedence.h"
+#include "planner/rewrite.h"
 
-/* An operation that the query groups by must stay whole, for the planner to recognise it. */
-static bool
-may_be_grouping_key(PlannerInfo *root, Oid set_type)
+static List *registered;
+
+void
+bk_register_fusions(const BkFusion *fusions, int count)
 {
-	ListCell *cell;
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
-	if (root == NULL || root->parse == NULL)
-		return false;
-	if (root->parse->groupingSets != NIL)
-		return true;
-	foreach (cell, root->parse->groupClause)
-	{
-		Node *key = get_sortgroupclause_expr(lfirst(cell), root->parse->targetList);
-
-		if (exprType(key) == set_type)
-			return true;
-	}
-	return false;
+	for (int i = 0; i < count; i++)
+		registered = lappend(registered, (void *) &fusions[i]);
+	MemoryContextSwitchTo(caller);
 }
 
-/* The function that counts the result of `operation` without building it, or InvalidOid. */
-static Oid
-find_kernel(Oid count, Oid operation, Oid set_type)
+static const BkFusion *
+find_fusion(PGFunction function, bool by_kernel)
 {
-	static const char *const suffixes[] = {"_and", "_or", "_xor", "_andnot"};
-	Oid schema = get_func_namespace(count);
-	char *count_name = get_func_name(count);
-	int prefix_length = (int) strlen(count_name) - (int) strlen(COUNT_SUFFIX);
-	oidvector *operands = buildoidvector((Oid[]){set_type, set_type}, 2);
+	ListCell *item;
 
-	for (Size i = 0; i < lengthof(suffixes) && prefix_length > 0; i++)
+	foreach (item, registered)
 	{
-		char *name = psprintf("%.*s%s", prefix_length, count_name, suffixes[i]);
+		const BkFusion *fusion = lfirst(item);
 
-		if (operation == GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
-										 PointerGetDatum(operands), ObjectIdGetDatum(schema)))
-			return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
-								   CStringGetDatum(psprintf("%s" COUNT_SUFFIX, name)),
-								   PointerGetDatum(operands), ObjectIdGetDatum(schema));
+		if (function == (by_kernel ? fusion->kernel : fusion->operation))
+			return fusion;
 	}
-	return InvalidOid;
+	return NULL;
+}
+
+bool
+bk_is_count_kernel(PGFunction function)
+{
+	return find_fusion(function, true) != NULL;
+}
+
+static FuncExpr *
+fuse(PlannerInfo *root, Oid count, Node *set)
+{
+	Oid operation = bk_called_function(set);
+	const BkFusion *fusion = find_fusion(bk_c_function(operation, count), false);
+
+	if (fusion == NULL || bk_may_be_grouping_key(root, exprType(set)) ||
+		!bk_may_execute(root, count) || !bk_may_execute(root, operation))
+		return NULL;
+
+	FuncExpr *call = bk_call_beside(root, count, fusion->kernel_name, bk_call_arguments(set));
+
+	return call != NULL && bk_c_function(call->funcid, count) == fusion->kernel ? call : NULL;
 }
 
 BK_FUNCTION(bk_fuse_count)
@@ -66,28 +63,8 @@ BK_FUNCTION(bk_fuse_count)
 
 	if (!IsA(request, SupportRequestSimplify))
 		PG_RETURN_POINTER(NULL);
-
-	Node *set = linitial(request->fcall->args);
-	Oid operation = InvalidOid;
-	List *operands = NIL;
-
-	if (IsA(set, FuncExpr))
-	{
-		operation = ((FuncExpr *) set)->funcid;
-		operands = ((FuncExpr *) set)->args;
-	}
-	else if (IsA(set, OpExpr))
-	{
-		operation = get_opcode(((OpExpr *) set)->opno);
-		operands = ((OpExpr *) set)->args;
-	}
-	if (list_length(operands) != 2 || may_be_grouping_key(request->root, exprType(set)))
+	bk_warn_of_subtracted_count(request->root, request->fcall);
+	if (!bk_enable_count_fusion)
 		PG_RETURN_POINTER(NULL);
-
-	Oid kernel = find_kernel(request->fcall->funcid, operation, exprType(set));
-
-	if (!OidIsValid(kernel))
-		PG_RETURN_POINTER(NULL);
-	PG_RETURN_POINTER(
-		makeFuncExpr(kernel, INT8OID, operands, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+	PG_RETURN_POINTER(fuse(request->root, request->fcall->funcid, linitial(request->fcall->args)));
 }

@@ -2,15 +2,18 @@
 #include "prelude.h"
 
 #include "commands/vacuum.h"
-#include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
-#include "roaring/sql/datum.h"
+#include "planner/once.h"
+#include "planner/peek.h"
 #include "roaring/planner/statistics.h"
+#include "roaring/sql/datum.h"
 
 /* A pg_statistic slot with one number, the mean cardinality. Kinds from 10000 on are private. */
 #define STATISTIC_KIND_MEAN_MEMBERS 12346
+
+#define PEEKED_ROWS 16
 
 typedef struct Analysis
 {
@@ -77,41 +80,67 @@ BK_ROARING_FUNCTION(bk_rb_typanalyze, bk_rb64_typanalyze)
 	PG_RETURN_BOOL(true);
 }
 
-Const *
-bk_estimate_bitmap(PlannerInfo *root, Node *bitmap)
+/* The mean that ANALYZE found, or -1. */
+static double
+analyzed_mean(PlannerInfo *root, Var *bitmap)
 {
-	if (root != NULL && !IsA(bitmap, Const))
-		bitmap = estimate_expression_value(root, bitmap);
-	return IsA(bitmap, Const) ? (Const *) bitmap : NULL;
-}
-
-double
-bk_estimate_members(PlannerInfo *root, Node *bitmap, BkWidth width, bool *is_rough)
-{
-	Const *value = bk_estimate_bitmap(root, bitmap);
 	VariableStatData column;
 	AttStatsSlot slot;
 	double members = -1;
 
-	*is_rough = false;
+	examine_variable(root, (Node *) bitmap, 0, &column);
+	if (HeapTupleIsValid(column.statsTuple) &&
+		get_attstatsslot(&slot, column.statsTuple, STATISTIC_KIND_MEAN_MEMBERS, InvalidOid,
+						 ATTSTATSSLOT_NUMBERS))
+	{
+		members = slot.numbers[0];
+		free_attstatsslot(&slot);
+	}
+	ReleaseVariableStats(column);
+	return members;
+}
+
+static double
+column_members(PlannerInfo *root, Var *bitmap, BkWidth width)
+{
+	double mean = analyzed_mean(root, bitmap);
+	Datum values[PEEKED_ROWS];
+	double members = 0;
+
+	if (mean >= 0 && root->simple_rel_array[bitmap->varno]->baserestrictinfo == NIL)
+		return mean;
+
+	int count = bk_peek_column(root, bitmap, values, PEEKED_ROWS);
+
+	/* Of many rows, the first few say less than the statistics do. */
+	if (count == 0 || (count == PEEKED_ROWS && mean >= 0))
+		return mean;
+	for (int i = 0; i < count; i++)
+		members += (double) BK_IN_SCRATCH(bk_roaring_count(values[i], width));
+	return members / count;
+}
+
+double
+bk_estimate_members(PlannerInfo *root, Node *bitmap, BkWidth width)
+{
+	while (IsA(bitmap, RelabelType))
+		bitmap = (Node *) ((RelabelType *) bitmap)->arg;
+
+	Const *value = bk_estimate_value(root, bitmap);
+
 	if (value != NULL)
 		return value->constisnull ? 0 : (double) bk_roaring_count(value->constvalue, width);
+
+	PlannerInfo *subroot;
+	Node *selected = bk_subquery_result(root, bitmap, &subroot);
+
+	if (selected != NULL)
+		return bk_estimate_members(subroot, selected, width);
 
 	/* Set-returning functions are also costed before the query's relations are set up. */
 	if (root == NULL || !IsA(bitmap, Var) || ((Var *) bitmap)->varlevelsup != 0 ||
 		(int) ((Var *) bitmap)->varno >= root->simple_rel_array_size ||
 		root->simple_rel_array[((Var *) bitmap)->varno] == NULL)
 		return -1;
-
-	examine_variable(root, bitmap, 0, &column);
-	if (HeapTupleIsValid(column.statsTuple) &&
-		get_attstatsslot(&slot, column.statsTuple, STATISTIC_KIND_MEAN_MEMBERS, InvalidOid,
-						 ATTSTATSSLOT_NUMBERS))
-	{
-		members = slot.numbers[0];
-		*is_rough = column.rel->baserestrictinfo != NIL;
-		free_attstatsslot(&slot);
-	}
-	ReleaseVariableStats(column);
-	return members;
+	return column_members(root, (Var *) bitmap, width);
 }

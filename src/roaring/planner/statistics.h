@@ -6,13 +6,10 @@
 
 #include "roaring/core/width.h"
 
-/* The bitmap's value at planning time, or NULL. `root` may be NULL. */
-extern Const *bk_estimate_bitmap(PlannerInfo *root, Node *bitmap);
-
 /*
- * The number of members, from the value or else from the column's statistics; -1 if unknown.
- * `is_rough` is set when a filter picks rows that may be far from the column's mean.
+ * The number of members: from the value, from the rows that the query selects, or else from the
+ * column's statistics. -1 if it is unknown. `root` may be NULL.
  */
-extern double bk_estimate_members(PlannerInfo *root, Node *bitmap, BkWidth width, bool *is_rough);
+extern double bk_estimate_members(PlannerInfo *root, Node *bitmap, BkWidth width);
 
 #endif

@@ -7,6 +7,7 @@
 #include "prelude.h"
 
 #include "common/builder.h"
+#include "common/large_result.h"
 #include "common/value.h"
 #include "roaring/core/accumulator.h"
 #include "roaring/format/format.h"
@@ -167,7 +168,8 @@ BK_ROARING_FUNCTION(bk_rb_agg_final, bk_rb64_agg_final)
 {
 	BkSet view = final_view(fcinfo, width);
 
-	PG_RETURN_POINTER(bk_set_flatten(&view, width, BK_FORMS_SMALLEST));
+	return bk_final_result(fcinfo,
+						   PointerGetDatum(bk_set_flatten(&view, width, BK_FORMS_SMALLEST)));
 }
 
 BK_ROARING_FUNCTION(bk_rb_agg_cardinality_final, bk_rb64_agg_cardinality_final)

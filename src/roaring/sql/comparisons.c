@@ -1,6 +1,7 @@
 /* Equality, and the btree and hash operator classes. */
 #include "prelude.h"
 
+#include "common/ordering.h"
 #include "roaring/sql/datum.h"
 
 static bool
@@ -10,9 +11,15 @@ equal_arguments(FunctionCallInfo fcinfo, BkWidth width)
 }
 
 static int
-compare_arguments(FunctionCallInfo fcinfo, BkWidth width)
+compare32(Datum a, Datum b)
 {
-	return BK_IN_SCRATCH(bk_set_compare(BK_GETARG_SET(0), BK_GETARG_SET(1)));
+	return bk_set_compare(bk_roaring_set(a, BK_WIDTH_32), bk_roaring_set(b, BK_WIDTH_32));
+}
+
+static int
+compare64(Datum a, Datum b)
+{
+	return bk_set_compare(bk_roaring_set(a, BK_WIDTH_64), bk_roaring_set(b, BK_WIDTH_64));
 }
 
 BK_ROARING_FUNCTION(bk_rb_equals, bk_rb64_equals)
@@ -25,30 +32,8 @@ BK_ROARING_FUNCTION(bk_rb_not_equals, bk_rb64_not_equals)
 	PG_RETURN_BOOL(!equal_arguments(fcinfo, width));
 }
 
-BK_ROARING_FUNCTION(bk_rb_lt, bk_rb64_lt)
-{
-	PG_RETURN_BOOL(compare_arguments(fcinfo, width) < 0);
-}
-
-BK_ROARING_FUNCTION(bk_rb_le, bk_rb64_le)
-{
-	PG_RETURN_BOOL(compare_arguments(fcinfo, width) <= 0);
-}
-
-BK_ROARING_FUNCTION(bk_rb_gt, bk_rb64_gt)
-{
-	PG_RETURN_BOOL(compare_arguments(fcinfo, width) > 0);
-}
-
-BK_ROARING_FUNCTION(bk_rb_ge, bk_rb64_ge)
-{
-	PG_RETURN_BOOL(compare_arguments(fcinfo, width) >= 0);
-}
-
-BK_ROARING_FUNCTION(bk_rb_cmp, bk_rb64_cmp)
-{
-	PG_RETURN_INT32(compare_arguments(fcinfo, width));
-}
+BK_ORDERING_FUNCTIONS(compare32, bk_rb_cmp, bk_rb_lt, bk_rb_le, bk_rb_gt, bk_rb_ge);
+BK_ORDERING_FUNCTIONS(compare64, bk_rb64_cmp, bk_rb64_lt, bk_rb64_le, bk_rb64_gt, bk_rb64_ge);
 
 static uint64
 hash_argument(FunctionCallInfo fcinfo, BkWidth width, uint64 seed)

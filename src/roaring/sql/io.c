@@ -1,6 +1,7 @@
 /* Text and binary I/O, and casts. */
 #include "prelude.h"
 
+#include "lib/stringinfo.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 

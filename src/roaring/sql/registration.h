@@ -3,6 +3,7 @@
 #define BITKIT_ROARING_SQL_REGISTRATION_H
 
 extern void bk_roaring_register_builders(void);
+extern void bk_roaring_register_fusions(void);
 extern void bk_roaring_register_probes(void);
 
 #endif

@@ -1,0 +1,19 @@
+/* What the planner's rewrites must do differently from one PostgreSQL version to the next. */
+#ifndef BITKIT_COMPAT_PLANNER_H
+#define BITKIT_COMPAT_PLANNER_H
+
+#include "catalog/pg_proc_d.h"
+#include "utils/acl.h"
+
+#if PG_VERSION_NUM >= 160000
+#define bk_role_may_execute(function, role)                                                        \
+	(object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK)
+#else
+#define bk_role_may_execute(function, role)                                                        \
+	(pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK)
+#endif
+
+/* Whether a btree keeps its order under `= ANY (array)` on a column other than its first. */
+#define BK_BTREE_ORDERS_ANY_ARRAY (PG_VERSION_NUM >= 170000)
+
+#endif

@@ -1,0 +1,39 @@
+/* What every rewrite of a call must check, so that it changes neither answers nor permissions. */
+#ifndef BITKIT_PLANNER_REWRITE_H
+#define BITKIT_PLANNER_REWRITE_H
+
+#include "nodes/pathnodes.h"
+
+/* Every function here takes a NULL `root`, which PostgreSQL passes for a stored expression. */
+
+/* The function and the arguments of an operator or function call; else InvalidOid and NIL. */
+extern Oid bk_called_function(Node *call);
+extern List *bk_call_arguments(Node *call);
+
+/* The C function behind a function in the schema of `neighbour`; NULL for any other. */
+extern PGFunction bk_c_function(Oid function, Oid neighbour);
+
+/*
+ * Whether a rewrite may remove or add a call of the function. The executor checks EXECUTE only on
+ * the calls that remain, so this checks it now, and has the plan made again if that may change.
+ */
+extern bool bk_may_execute(PlannerInfo *root, Oid function);
+
+/* A call of a function in the schema of `neighbour`. NULL if there is none that may be executed. */
+extern FuncExpr *bk_call_beside(PlannerInfo *root, Oid neighbour, const char *name,
+								List *arguments);
+
+/*
+ * Whether an expression of this type may be a grouping key. Such a key must stay whole: under
+ * ROLLUP it is NULL in a total row, while the columns inside it are not.
+ */
+extern bool bk_may_be_grouping_key(PlannerInfo *root, Oid type);
+
+/* False once the planner has moved on to estimates, for which it simplifies expressions again. */
+static inline bool
+bk_is_preprocessing(const PlannerInfo *root)
+{
+	return root == NULL || root->simple_rel_array == NULL;
+}
+
+#endif
