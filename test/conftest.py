@@ -36,9 +36,10 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    """With BITKIT_NO_SKIPS, as in CI, only a test that needs a hand-built program may be skipped."""
+    """With BITKIT_NO_SKIPS, as in CI, a test may be skipped only for a hand-built program or the real data sets."""
     report = yield
-    if report.skipped and "BITKIT_NO_SKIPS" in os.environ and not item.get_closest_marker("peer"):
+    excused = item.get_closest_marker("peer") or ("real_data" in item.fixturenames and "BITKIT_DATA" not in os.environ)
+    if report.skipped and "BITKIT_NO_SKIPS" in os.environ and not excused:
         report.outcome = "failed"
         report.longrepr = f"this run allows no skips: {report.longrepr}"
     return report
