@@ -8,10 +8,13 @@
 
 #include "bloom/cells.h"
 #include "bloom/filter.h"
+#include "bloom/init.h"
 #include "bloom/state.h"
+#include "common/builder.h"
+#include "common/large_result.h"
 #include "common/moving_frame.h"
+#include "common/pending.h"
 
-#define FIRST_QUEUE_LENGTH 8
 #define MAX_QUEUE_LENGTH 1024
 
 typedef struct FilterState
@@ -19,9 +22,7 @@ typedef struct FilterState
 	ExpandedObjectHeader header;
 	BkBloomShape shape;
 	uint8 *cells; /* NULL stands for zeros */
-	uint64 *queue;
-	uint32 queued;
-	uint32 queue_length;
+	BkPending queue;
 } FilterState;
 
 static Size
@@ -39,7 +40,7 @@ flatten_state(ExpandedObjectHeader *header, void *result, Size size)
 	SET_VARSIZE(result, size);
 	memcpy(VARDATA(result), &state->shape, BK_BLOOM_HEADER_BYTES);
 	bk_bloom_copy_cells(&state->shape, cells, state->cells);
-	bk_bloom_add_hashes(&state->shape, cells, 0, state->queue, state->queued);
+	bk_bloom_add_hashes(&state->shape, cells, 0, state->queue.items, state->queue.count);
 }
 
 static const ExpandedObjectMethods state_methods = {state_flat_size, flatten_state};
@@ -58,24 +59,15 @@ drain_queue(FilterState *state)
 {
 	if (state->cells == NULL)
 		state->cells = copy_cells(state->header.eoh_context, &state->shape, NULL);
-	bk_bloom_add_hashes(&state->shape, state->cells, 0, state->queue, state->queued);
-	state->queued = 0;
+	bk_bloom_add_hashes(&state->shape, state->cells, 0, state->queue.items, state->queue.count);
+	state->queue.count = 0;
 }
 
-static pg_noinline void
-make_room_in_queue(FilterState *state)
+/* A queue takes at most half the memory of the cells that it puts off. */
+static inline uint32
+queue_limit(const FilterState *state)
 {
-	uint32 length = Max(FIRST_QUEUE_LENGTH, 2 * state->queue_length);
-	Size bytes = length * sizeof(uint64);
-
-	if (length > MAX_QUEUE_LENGTH || bytes > bk_bloom_cell_bytes(&state->shape) / 2)
-	{
-		drain_queue(state);
-		return;
-	}
-	state->queue = state->queue == NULL ? MemoryContextAlloc(state->header.eoh_context, bytes)
-										: repalloc(state->queue, bytes);
-	state->queue_length = length;
+	return Min(MAX_QUEUE_LENGTH, bk_bloom_cell_bytes(&state->shape) / 2 / sizeof(uint64));
 }
 
 static FilterState *
@@ -125,7 +117,7 @@ admit_row(FunctionCallInfo fcinfo, FilterState *state, BkBloomKind kind, BkKeyTy
 static pg_attribute_always_inline bool
 row_agrees(FunctionCallInfo fcinfo, const BkBloomShape *shape, BkKeyType key_type)
 {
-	if (shape->key_type != key_type || PG_ARGISNULL(2) ||
+	if (shape->key_type != key_type || bk_bloom_is_imported(shape) || PG_ARGISNULL(2) ||
 		PG_GETARG_FLOAT8(2) != (double) shape->capacity)
 		return false;
 	return PG_NARGS() > 3 ? !PG_ARGISNULL(3) && PG_GETARG_FLOAT8(3) == shape->error
@@ -142,13 +134,12 @@ add_row(FunctionCallInfo fcinfo, BkBloomKind kind, BkKeyType key_type)
 		return bk_bloom_return_state(fcinfo, state);
 	if (unlikely(state == NULL || !row_agrees(fcinfo, &state->shape, key_type)))
 		state = admit_row(fcinfo, state, kind, key_type);
-	if (unlikely(state->queued == state->queue_length))
-		make_room_in_queue(state);
 
 	uint64 hash = bk_key_hash(key_type, PG_GETARG_DATUM(1));
 
-	state->queue[state->queued++] = hash;
-	return bk_expanded_datum(state);
+	if (bk_pending_add(&state->queue, hash, queue_limit(state), state->header.eoh_context))
+		drain_queue(state);
+	return bk_state_datum(state);
 }
 
 BK_KEYED_FUNCTION(bk_bloom_agg_step_bigint, bk_bloom_agg_step_text, bk_bloom_agg_step_uuid,
@@ -161,6 +152,42 @@ BK_KEYED_FUNCTION(bk_counting_bloom_agg_step_bigint, bk_counting_bloom_agg_step_
 				  bk_counting_bloom_agg_step_uuid, bk_counting_bloom_agg_step_bytea)
 {
 	return add_row(fcinfo, BK_BLOOM_COUNTING, key_type);
+}
+
+static void
+add_rows(Datum datum, const BkRows *rows)
+{
+	FilterState *state = bk_expanded_get(datum, &state_methods);
+	uint64 hashes[MAX_QUEUE_LENGTH];
+
+	for (int done = 0; done < rows->count; done += lengthof(hashes))
+	{
+		uint32 count = Min((int) lengthof(hashes), rows->count - done);
+
+		bk_hash_keys(state->shape.key_type, rows->columns[0] + done, count, hashes);
+		if (state->queue.count + count < queue_limit(state))
+			bk_pending_append(&state->queue, hashes, count, state->header.eoh_context);
+		else
+		{
+			drain_queue(state);
+			bk_bloom_add_hashes(&state->shape, state->cells, 0, hashes, count);
+		}
+	}
+}
+
+void
+bk_bloom_register_sized_builders(void)
+{
+	static const BkBuilder builders[] = {{bk_bloom_agg_step_bigint, 1, add_rows},
+										 {bk_bloom_agg_step_text, 1, add_rows},
+										 {bk_bloom_agg_step_uuid, 1, add_rows},
+										 {bk_bloom_agg_step_bytea, 1, add_rows},
+										 {bk_counting_bloom_agg_step_bigint, 1, add_rows},
+										 {bk_counting_bloom_agg_step_text, 1, add_rows},
+										 {bk_counting_bloom_agg_step_uuid, 1, add_rows},
+										 {bk_counting_bloom_agg_step_bytea, 1, add_rows}};
+
+	bk_register_builders(builders, lengthof(builders));
 }
 
 static void
@@ -182,10 +209,10 @@ merge_row(FunctionCallInfo fcinfo, BkBloomMerge merge)
 	if (PG_ARGISNULL(1))
 		return bk_bloom_return_state(fcinfo, state);
 	if (state == NULL)
-		return bk_expanded_datum(state_from_filter(fcinfo, PG_GETARG_DATUM(1)));
+		return bk_state_datum(state_from_filter(fcinfo, PG_GETARG_DATUM(1)));
 	drain_queue(state);
 	merge_filter(merge, &state->shape, state->cells, PG_GETARG_DATUM(1));
-	return bk_expanded_datum(state);
+	return bk_state_datum(state);
 }
 
 BK_FUNCTION(bk_bloom_or_step)
@@ -206,78 +233,54 @@ BK_FUNCTION(bk_counting_bloom_sum_step)
 BK_FUNCTION(bk_bloom_agg_final)
 {
 	bk_aggregate_context(fcinfo);
-	PG_RETURN_BYTEA_P(PG_DETOAST_DATUM_COPY(PG_GETARG_DATUM(0)));
+	return bk_final_result(fcinfo, PointerGetDatum(PG_DETOAST_DATUM_COPY(PG_GETARG_DATUM(0))));
 }
 
-/* In a moving window, a summary is a flat filter. */
-static void *
-copy_summary(const void *summary)
+/* In a moving frame, a summary is a flat filter. */
+static bytea *
+copy_filter(Datum filter, MemoryContext memory)
 {
 	BkBloomShape shape;
-	const uint8 *cells = bk_bloom_read(PointerGetDatum(summary), &shape);
+	const uint8 *cells = bk_bloom_read(filter, &shape);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	bytea *copy = bk_bloom_make(&shape, cells);
 
-	return bk_bloom_make(&shape, cells);
+	MemoryContextSwitchTo(caller);
+	return copy;
 }
 
 static void *
-extend_summary(BkBloomMerge merge, bytea *summary, Datum filter)
+copy_summary(const void *summary, MemoryContext memory)
+{
+	return copy_filter(PointerGetDatum(summary), memory);
+}
+
+static void *
+extend_summary(void *summary, Datum filter, int merge, MemoryContext memory)
 {
 	BkBloomShape shape;
 
 	if (summary == NULL)
-		return copy_summary(DatumGetPointer(filter));
+		return copy_filter(filter, memory);
 	memcpy(&shape, VARDATA(summary), sizeof(shape));
 	merge_filter(merge, &shape, bk_bloom_cells(summary), filter);
 	memcpy(VARDATA(summary), &shape, sizeof(shape));
 	return summary;
 }
 
-static void *
-unite_summary(void *summary, Datum filter)
-{
-	return extend_summary(BK_BLOOM_UNITE, summary, filter);
-}
-
-static void *
-intersect_summary(void *summary, Datum filter)
-{
-	return extend_summary(BK_BLOOM_INTERSECT, summary, filter);
-}
-
 static Datum
-join_summaries(FunctionCallInfo fcinfo, BkBloomMerge merge)
+join_summaries(void *first, void *second, int merge)
 {
-	void *summaries[2];
-	int count = bk_window_summaries(fcinfo, summaries);
-	bytea *result = NULL;
+	void *result = copy_summary(first, CurrentMemoryContext);
 
-	if (count == 0)
-		PG_RETURN_NULL();
-	for (int i = 0; i < count; i++)
-		result = extend_summary(merge, result, PointerGetDatum(summaries[i]));
-	PG_RETURN_BYTEA_P(result);
+	if (second != NULL)
+		extend_summary(result, PointerGetDatum(second), merge, CurrentMemoryContext);
+	return PointerGetDatum(result);
 }
 
-BK_FUNCTION(bk_bloom_or_window_step)
-{
-	static const BkWindowMethods methods = {unite_summary, copy_summary};
+static const BkFrameMethods frame_methods = {extend_summary, copy_summary};
 
-	return bk_window_push(fcinfo, &methods);
-}
-
-BK_FUNCTION(bk_bloom_and_window_step)
-{
-	static const BkWindowMethods methods = {intersect_summary, copy_summary};
-
-	return bk_window_push(fcinfo, &methods);
-}
-
-BK_FUNCTION(bk_bloom_or_window_final)
-{
-	return join_summaries(fcinfo, BK_BLOOM_UNITE);
-}
-
-BK_FUNCTION(bk_bloom_and_window_final)
-{
-	return join_summaries(fcinfo, BK_BLOOM_INTERSECT);
-}
+BK_FRAME_PUSH(bk_bloom_or_window_step, frame_methods, BK_BLOOM_UNITE);
+BK_FRAME_PUSH(bk_bloom_and_window_step, frame_methods, BK_BLOOM_INTERSECT);
+BK_FRAME_FINAL(bk_bloom_or_window_final, join_summaries);
+BK_FRAME_FINAL(bk_bloom_and_window_final, join_summaries);

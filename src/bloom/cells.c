@@ -2,13 +2,13 @@
 #include "prelude.h"
 
 #include "bloom/cells.h"
+#include "common/value.h"
 
 /* A counter that reaches this has lost count, and stays there. */
 #define STUCK 15
 
-/* Keys added, and bytes copied, between checks for interrupts. */
+/* Keys added between checks for interrupts. */
 #define STRETCH 65536
-#define COPY_PIECE ((Size) 1 << 20)
 
 /* A block is prefetched this many keys before its turn. */
 #define LOOKAHEAD 8
@@ -70,7 +70,8 @@ change_cells(Change change, uint8 *block, uint32 hashes, uint64 hash)
 static pg_attribute_always_inline uint8 *
 block_for(const BkBloomShape *shape, uint8 *cells, uint64 first_block, uint64 hash)
 {
-	return cells + (bk_bloom_block_of(shape, hash) - first_block) * bk_bloom_block_bytes(shape);
+	return cells +
+		   (bk_bloom_block_of(shape, hash) - first_block) * BK_BLOOM_BLOCK_BYTES * shape->kind;
 }
 
 /* A key touches most cache lines of a block of bits, and few of a block of counters. */
@@ -105,6 +106,7 @@ void
 bk_bloom_add_hashes(const BkBloomShape *shape, uint8 *cells, uint64 first_block,
 					const uint64 *hashes, Size count)
 {
+	Assert(count == 0 || !bk_bloom_is_imported(shape));
 	for (Size done = 0; done < count; done += STRETCH)
 	{
 		Size length = Min(STRETCH, count - done);
@@ -133,16 +135,7 @@ bk_bloom_remove_hashes(const BkBloomShape *shape, uint8 *cells, const uint64 *ha
 void
 bk_bloom_copy_cells(const BkBloomShape *shape, uint8 *to, const uint8 *from)
 {
-	Size bytes = bk_bloom_cell_bytes(shape);
-
-	for (Size at = 0; at < bytes; at += COPY_PIECE)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (from != NULL)
-			memcpy(to + at, from + at, Min(COPY_PIECE, bytes - at));
-		else
-			memset(to + at, 0, Min(COPY_PIECE, bytes - at));
-	}
+	bk_copy_bytes(to, from, bk_bloom_cell_bytes(shape));
 }
 
 /* Adds sixteen pairs of counters; a sum that carries out of its four bits becomes STUCK. */
@@ -176,7 +169,9 @@ merge_block(BkBloomMerge merge, uint8 *result, const uint8 *a, const uint8 *b)
 void
 bk_bloom_merge(BkBloomMerge merge, uint8 *result, const uint8 *a, const uint8 *b, Size bytes)
 {
-	for (Size at = 0; at < bytes; at += BK_BLOOM_BLOCK_BYTES)
+	Size at = 0;
+
+	for (; at + BK_BLOOM_BLOCK_BYTES <= bytes; at += BK_BLOOM_BLOCK_BYTES)
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (merge == BK_BLOOM_UNITE)
@@ -186,6 +181,11 @@ bk_bloom_merge(BkBloomMerge merge, uint8 *result, const uint8 *a, const uint8 *b
 		else
 			merge_block(BK_BLOOM_SUM, result + at, a + at, b + at);
 	}
+
+	/* Only an imported filter, which has no counters, can end in a shorter piece. */
+	Assert(at == bytes || merge != BK_BLOOM_SUM);
+	for (; at < bytes; at++)
+		result[at] = merge == BK_BLOOM_UNITE ? a[at] | b[at] : a[at] & b[at];
 }
 
 void

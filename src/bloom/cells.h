@@ -1,4 +1,4 @@
-/* Where a key's cells lie, and the work on them. Cells have no alignment. */
+/* Where a key's cells lie in a native filter, and the work on them. Cells have no alignment. */
 #ifndef BITKIT_BLOOM_CELLS_H
 #define BITKIT_BLOOM_CELLS_H
 
@@ -91,7 +91,7 @@ bk_bloom_merge_verb(BkBloomMerge merge)
 	return merge == BK_BLOOM_INTERSECT ? "intersect" : "unite";
 }
 
-/* Combines whole blocks. `result` may be `a`. */
+/* `result` may be `a`. */
 extern void bk_bloom_merge(BkBloomMerge merge, uint8 *result, const uint8 *a, const uint8 *b,
 						   Size bytes);
 

@@ -10,7 +10,7 @@ bk_bloom_read(Datum datum, BkBloomShape *shape)
 {
 	BkReader reader;
 
-	bk_reader_open(&reader, datum);
+	bk_bloom_open_reader(&reader, datum);
 	bk_reader_whole(&reader);
 	memcpy(shape, bk_reader_slice(&reader, 0, BK_BLOOM_HEADER_BYTES), BK_BLOOM_HEADER_BYTES);
 	return (const uint8 *) bk_reader_slice(&reader, BK_BLOOM_HEADER_BYTES,
@@ -42,6 +42,32 @@ bk_bloom_make(const BkBloomShape *shape, const uint8 *cells)
 
 	bk_bloom_copy_cells(shape, bk_bloom_cells(value), cells);
 	return value;
+}
+
+static Size
+expanded_flat_size(ExpandedObjectHeader *header)
+{
+	return VARSIZE(((BkExpandedBloom *) header)->value);
+}
+
+static void
+flatten_expanded(ExpandedObjectHeader *header, void *result, Size size)
+{
+	memcpy(result, ((BkExpandedBloom *) header)->value, size);
+}
+
+const ExpandedObjectMethods bk_expanded_bloom_methods = {expanded_flat_size, flatten_expanded};
+
+BkExpandedBloom *
+bk_bloom_make_expanded(const BkBloomShape *shape, const uint8 *cells)
+{
+	BkExpandedBloom *filter =
+		bk_expanded_create(sizeof(BkExpandedBloom), &bk_expanded_bloom_methods);
+	MemoryContext caller = MemoryContextSwitchTo(filter->header.eoh_context);
+
+	filter->value = bk_bloom_make(shape, cells);
+	MemoryContextSwitchTo(caller);
+	return filter;
 }
 
 const char *

@@ -3,6 +3,7 @@
 #define BITKIT_BLOOM_FILTER_H
 
 #include "bloom/census.h"
+#include "common/expanded.h"
 #include "storage/reader.h"
 
 typedef struct BkBloom
@@ -11,11 +12,28 @@ typedef struct BkBloom
 	BkReader reader;
 } BkBloom;
 
+/* A filter that a PL/pgSQL variable holds, so that keys can be added to it without a copy. */
+typedef struct BkExpandedBloom
+{
+	ExpandedObjectHeader header;
+	bytea *value;
+} BkExpandedBloom;
+
+extern const ExpandedObjectMethods bk_expanded_bloom_methods;
+
+static inline void
+bk_bloom_open_reader(BkReader *reader, Datum datum)
+{
+	const BkExpandedBloom *expanded = bk_expanded_get(datum, &bk_expanded_bloom_methods);
+
+	bk_reader_open(reader, unlikely(expanded != NULL) ? PointerGetDatum(expanded->value) : datum);
+}
+
 /* Reads the header alone. */
 static inline void
 bk_bloom_open(BkBloom *filter, Datum datum)
 {
-	bk_reader_open(&filter->reader, datum);
+	bk_bloom_open_reader(&filter->reader, datum);
 	memcpy(&filter->shape, bk_reader_slice(&filter->reader, 0, BK_BLOOM_HEADER_BYTES),
 		   BK_BLOOM_HEADER_BYTES);
 }
@@ -31,6 +49,9 @@ extern bytea *bk_bloom_alloc(const BkBloomShape *shape);
 
 /* A value with a copy of `cells`, or an empty one if that is NULL. */
 extern bytea *bk_bloom_make(const BkBloomShape *shape, const uint8 *cells);
+
+/* The same, as an expanded value. */
+extern BkExpandedBloom *bk_bloom_make_expanded(const BkBloomShape *shape, const uint8 *cells);
 
 static inline uint8 *
 bk_bloom_cells(bytea *value)

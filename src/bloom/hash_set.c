@@ -3,14 +3,6 @@
 
 #include "bloom/hash_set.h"
 
-#define ST_SORT bk_sort_hashes
-#define ST_ELEMENT_TYPE uint64
-#define ST_COMPARE(a, b) ((*(a) > *(b)) - (*(a) < *(b)))
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
 #define BATCH 32
 
 static inline uint64

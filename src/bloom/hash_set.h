@@ -27,6 +27,4 @@ extern void bk_hash_set_add_all(BkHashSet *set, const void *hashes, Size count);
 /* Writes the members, in no order and with no alignment, and returns the end of them. */
 extern void *bk_hash_set_list(BkHashSet *set, void *hashes);
 
-extern void bk_sort_hashes(uint64 *hashes, Size count);
-
 #endif

@@ -35,14 +35,16 @@ bk_bloom_info_row(FunctionCallInfo fcinfo, const BkBloomCensus *census, int64 by
 	const BkBloomShape *shape = &census->shape;
 	Datum values[] = {Int64GetDatum(shape->capacity),
 					  Float8GetDatum(shape->error),
-					  Int64GetDatum((int64) shape->blocks * BK_BLOOM_BLOCK_CELLS),
+					  Int64GetDatum((int64) bk_bloom_bits(shape)),
 					  Int32GetDatum((int32) shape->hashes),
 					  CStringGetTextDatum(bk_key_type_name(shape->key_type)),
 					  Float8GetDatum(bk_bloom_fill(census)),
 					  Float8GetDatum(bk_bloom_present_error(census)),
 					  Int64GetDatum(llround(bk_bloom_keys(census))),
 					  Int64GetDatum(bytes)};
-	bool nulls[lengthof(values)] = {[4] = shape->key_type == BK_KEY_NONE};
+	bool nulls[lengthof(values)] = {[0] = bk_bloom_is_imported(shape),
+									[1] = bk_bloom_is_imported(shape),
+									[4] = shape->key_type == BK_KEY_NONE};
 
 	return make_row(fcinfo, values, nulls);
 }

@@ -6,4 +6,7 @@
 void
 bk_bloom_init(void)
 {
+	bk_bloom_register_sized_builders();
+	bk_bloom_register_self_sizing_builders();
+	bk_bloom_register_probes();
 }

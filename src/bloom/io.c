@@ -1,103 +1,35 @@
 /* Text and binary forms of bloom and counting_bloom, and their casts. */
 #include "prelude.h"
 
-#include "libpq/pqformat.h"
-
 #include "bloom/cells.h"
 #include "bloom/filter.h"
-#include "common/value.h"
+#include "bloom/formats.h"
+#include "common/io.h"
 
 static Datum
-from_text(FunctionCallInfo fcinfo, BkBloomKind kind)
+load_filter(const BkInput *input, int kind)
 {
-	bytea *value = bk_hex_in(PG_GETARG_CSTRING(0), bk_bloom_type_name(kind),
-							 ERRCODE_INVALID_TEXT_REPRESENTATION, fcinfo->context);
+	const uint8 *bytes = (const uint8 *) input->data;
+	const char *fault = bk_bloom_fault(input->data, input->size, kind);
 
-	if (value == NULL)
-		PG_RETURN_NULL();
+	if (fault == NULL)
+		return bk_input_value(input);
 
-	const char *fault = bk_bloom_fault(VARDATA(value), VARSIZE(value) - VARHDRSZ, kind);
+	const BkBloomFormat *format = bk_bloom_recognize_format(bytes, input->size);
 
-	if (fault != NULL)
-		ereturn(fcinfo->context, (Datum) 0, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-				errmsg("invalid %s value", bk_bloom_type_name(kind)), errdetail("%s", fault));
-	PG_RETURN_BYTEA_P(value);
+	ereturn(input->escontext, (Datum) 0, errcode(input->sqlstate),
+			errmsg("invalid %s value", bk_bloom_type_name(kind)), errdetail("%s", fault),
+			format != NULL ? bk_bloom_format_hint(format) : 0);
 }
 
-static Datum
-from_bytes(const char *data, Size size, BkBloomKind kind)
-{
-	const char *fault = bk_bloom_fault(data, size, kind);
-	BkBloomShape shape;
+static const BkValueType plain = {.name = "bloom", .variant = BK_BLOOM_PLAIN, .load = load_filter};
+static const BkValueType counting = {
+	.name = "counting_bloom", .variant = BK_BLOOM_COUNTING, .load = load_filter};
 
-	if (fault != NULL)
-		ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
-				errmsg("invalid %s value", bk_bloom_type_name(kind)), errdetail("%s", fault));
-	memcpy(&shape, data, sizeof(shape));
-	PG_RETURN_BYTEA_P(bk_bloom_make(&shape, (const uint8 *) data + BK_BLOOM_HEADER_BYTES));
-}
-
-static Datum
-from_message(FunctionCallInfo fcinfo, BkBloomKind kind)
-{
-	StringInfo message = (StringInfo) PG_GETARG_POINTER(0);
-	int size = message->len - message->cursor;
-
-	return from_bytes(pq_getmsgbytes(message, size), size, kind);
-}
-
-static Datum
-from_bytea(FunctionCallInfo fcinfo, BkBloomKind kind)
-{
-	BkReader reader;
-
-	bk_reader_open(&reader, PG_GETARG_DATUM(0));
-	bk_check_size(bk_bloom_type_name(kind), (double) reader.size, NULL, NULL);
-	return from_bytes(bk_reader_whole(&reader), reader.size, kind);
-}
-
-BK_FUNCTION(bk_bloom_in)
-{
-	return from_text(fcinfo, BK_BLOOM_PLAIN);
-}
-
-BK_FUNCTION(bk_counting_bloom_in)
-{
-	return from_text(fcinfo, BK_BLOOM_COUNTING);
-}
-
-BK_FUNCTION(bk_bloom_recv)
-{
-	return from_message(fcinfo, BK_BLOOM_PLAIN);
-}
-
-BK_FUNCTION(bk_counting_bloom_recv)
-{
-	return from_message(fcinfo, BK_BLOOM_COUNTING);
-}
-
-BK_FUNCTION(bk_bloom_from_bytea)
-{
-	return from_bytea(fcinfo, BK_BLOOM_PLAIN);
-}
-
-BK_FUNCTION(bk_counting_bloom_from_bytea)
-{
-	return from_bytea(fcinfo, BK_BLOOM_COUNTING);
-}
-
-BK_FUNCTION(bk_bloom_out)
-{
-	BkReader reader;
-
-	bk_reader_open(&reader, PG_GETARG_DATUM(0));
-	PG_RETURN_CSTRING(bk_hex_out(bk_reader_whole(&reader), reader.size));
-}
-
-BK_FUNCTION(bk_bloom_send)
-{
-	PG_RETURN_BYTEA_P(PG_GETARG_BYTEA_P_COPY(0));
-}
+BK_INPUT_FUNCTIONS(plain, bk_bloom_in, bk_bloom_recv, bk_bloom_from_bytea);
+BK_INPUT_FUNCTIONS(counting, bk_counting_bloom_in, bk_counting_bloom_recv,
+				   bk_counting_bloom_from_bytea);
+BK_OUTPUT_FUNCTIONS(bk_bloom_out, bk_bloom_send);
 
 BK_FUNCTION(bk_bloom_from_counting)
 {

@@ -2,17 +2,17 @@
  * bloom_agg(key), which collects the hashes of the distinct keys and sizes the filter at the end.
  *
  * Its state has a type of its own, bloom_agg_state, so that it can travel between servers. The flat
- * form is one byte of key type and then the hashes. It is not for storing, and may change.
+ * form is one byte of key type and then the hashes. Rollups store it, so it cannot change.
  */
 #include "prelude.h"
-
-#include "utils/fmgrprotos.h"
 
 #include "bloom/cells.h"
 #include "bloom/filter.h"
 #include "bloom/hash_set.h"
+#include "bloom/init.h"
 #include "bloom/state.h"
-#include "common/value.h"
+#include "common/builder.h"
+#include "common/io.h"
 
 #define MAX_DISTINCT_KEYS 10000000
 #define FIRST_SET_SIZE 4
@@ -120,6 +120,34 @@ BK_KEYED_FUNCTION(bk_bloom_collect_step_bigint, bk_bloom_collect_step_text,
 	return bk_bloom_return_state(fcinfo, state);
 }
 
+static void
+add_rows(Datum datum, const BkRows *rows)
+{
+	KeysState *state = bk_expanded_get(datum, &state_methods);
+	uint64 hashes[4 * BATCH];
+
+	/* The set makes room for all that it is given, though many may be repeats. */
+	for (int done = 0; done < rows->count; done += lengthof(hashes))
+	{
+		Size count = Min((int) lengthof(hashes), rows->count - done);
+
+		bk_hash_keys(state->key_type, rows->columns[0] + done, count, hashes);
+		bk_hash_set_add_all(state->hashes, hashes, count);
+	}
+	check_key_count(state->hashes->members);
+}
+
+void
+bk_bloom_register_self_sizing_builders(void)
+{
+	static const BkBuilder builders[] = {{bk_bloom_collect_step_bigint, 1, add_rows},
+										 {bk_bloom_collect_step_text, 1, add_rows},
+										 {bk_bloom_collect_step_uuid, 1, add_rows},
+										 {bk_bloom_collect_step_bytea, 1, add_rows}};
+
+	bk_register_builders(builders, lengthof(builders));
+}
+
 BK_FUNCTION(bk_bloom_collect_combine)
 {
 	KeysState *state = current_state(fcinfo);
@@ -155,31 +183,26 @@ BK_FUNCTION(bk_bloom_collect_final)
 }
 
 static Datum
-checked_state(FunctionCallInfo fcinfo, bytea *flat, int sqlstate)
+load_state(const BkInput *input, pg_attribute_unused() int variant)
 {
-	Size size = VARSIZE(flat) - VARHDRSZ;
-	Size count = size / sizeof(uint64);
+	Size count = input->size / sizeof(uint64);
 
-	if (size % sizeof(uint64) != 1 || count < 1 || count > MAX_DISTINCT_KEYS ||
-		(uint8) *VARDATA(flat) == BK_KEY_NONE || (uint8) *VARDATA(flat) > BK_KEY_LAST)
-		ereturn(fcinfo->context, (Datum) 0, errcode(sqlstate),
+	if (input->size % sizeof(uint64) != 1 || count < 1 || count > MAX_DISTINCT_KEYS ||
+		(uint8) *input->data == BK_KEY_NONE || (uint8) *input->data > BK_KEY_LAST)
+		ereturn(input->escontext, (Datum) 0, errcode(input->sqlstate),
 				errmsg("invalid %s value", STATE_TYPE_NAME),
 				errdetail("It must be a key type and from 1 to %d hashes.", MAX_DISTINCT_KEYS));
-	PG_RETURN_BYTEA_P(flat);
+	return bk_input_value(input);
 }
+
+static const BkValueType state_type = {.name = STATE_TYPE_NAME, .load = load_state};
 
 BK_FUNCTION(bk_bloom_agg_state_in)
 {
-	bytea *flat = bk_hex_in(PG_GETARG_CSTRING(0), STATE_TYPE_NAME,
-							ERRCODE_INVALID_TEXT_REPRESENTATION, fcinfo->context);
-
-	if (flat == NULL)
-		PG_RETURN_NULL();
-	return checked_state(fcinfo, flat, ERRCODE_INVALID_TEXT_REPRESENTATION);
+	return bk_value_in(fcinfo, &state_type);
 }
 
 BK_FUNCTION(bk_bloom_agg_state_recv)
 {
-	return checked_state(fcinfo, DatumGetByteaP(bytearecv(fcinfo)),
-						 ERRCODE_INVALID_BINARY_REPRESENTATION);
+	return bk_value_recv(fcinfo, &state_type);
 }

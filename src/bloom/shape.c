@@ -1,146 +1,11 @@
-/*
- * Sizing and comparing Bloom filters.
- *
- * The mapping from capacity and error to a shape is part of the stored format: filters built years
- * apart must still unite. So it uses no libm function whose last digit varies between platforms,
- * and rounds to a grid that is far coarser than any difference in arithmetic.
- */
+/* Checking and comparing the headers of Bloom filters. */
 #include "prelude.h"
 
-#include <math.h>
-
-#include "utils/float.h"
+#include "catalog/pg_type.h"
 
 #include "bloom/shape.h"
 
-#define FORMAT_VERSION 1
-#define MAX_HASHES 64
-#define MAX_CAPACITY 1e15
-
-/* Two keys in 2^64 share their hash, so no filter errs less than this. */
-#define SMALLEST_ERROR 0x1p-64
-
-/* Bits a key are counted in steps of 1/16384, up to a number that serves SMALLEST_ERROR. */
-#define STEPS_PER_BIT 16384
-#define MAX_STEPS (160 * STEPS_PER_BIT)
-
-/* Loads that are this much rarer than the commonest add nothing, even to SMALLEST_ERROR. */
-#define NEGLIGIBLE_WEIGHT 1e-32
-
 StaticAssertDecl(sizeof(BkBloomShape) == BK_BLOOM_HEADER_BYTES, "the header has no padding");
-
-typedef struct Density
-{
-	double error;
-	int steps; /* bits a key, in steps */
-	int hashes;
-} Density;
-
-static double
-power(double base, int exponent)
-{
-	double result = 1;
-
-	for (; exponent > 0; exponent >>= 1, base *= base)
-		if (exponent & 1)
-			result *= base;
-	return result;
-}
-
-/* The false-positive rate of one block: fill^hashes, to second order in the variance of the fill.
- */
-static double
-block_rate(int keys, int hashes)
-{
-	if (keys == 0)
-		return 0;
-
-	double cells = BK_BLOOM_BLOCK_CELLS;
-	double clear = power(1 - 1 / cells, keys * hashes);
-	double fill = 1 - clear;
-	double variance = Max(0, clear * (fill - clear * keys * hashes / cells) / cells);
-
-	return power(fill, hashes) * (1 + hashes * (hashes - 1) / 2.0 * variance / (fill * fill));
-}
-
-/*
- * The mean of that over the Poisson distribution of keys among blocks, as in Putze, Sanders and
- * Singler, "Cache-, Hash- and Space-Efficient Bloom Filters".
- */
-static double
-filter_rate(int steps, int hashes)
-{
-	double load = (double) BK_BLOOM_BLOCK_CELLS * STEPS_PER_BIT / steps;
-	double rates = 0;
-	double weights = 0;
-	double weight = 1;
-	int keys = (int) load;
-
-	for (; keys > 0 && weight > NEGLIGIBLE_WEIGHT; keys--)
-		weight *= keys / load;
-	for (; keys <= load || weight > NEGLIGIBLE_WEIGHT; keys++)
-	{
-		rates += weight * block_rate(keys, hashes);
-		weights += weight;
-		weight *= load / (keys + 1);
-	}
-	return rates / weights;
-}
-
-/* The fewest steps up to `enough` that meet the error with this many hashes, or enough + 1. */
-static int
-fewest_steps(double error, int hashes, int enough)
-{
-	int too_few = 0;
-
-	if (filter_rate(enough, hashes) > error)
-		return enough + 1;
-	while (enough - too_few > 1)
-	{
-		int middle = (too_few + enough) / 2;
-
-		if (filter_rate(middle, hashes) <= error)
-			enough = middle;
-		else
-			too_few = middle;
-	}
-	return enough;
-}
-
-/* The fewest bits a key that meet the error, and the fewest hashes that do it with those. */
-static Density
-find_density(double error)
-{
-	Density best = {error, MAX_STEPS, 0};
-	int exponent;
-
-	/* Blocks never favour more hashes than the textbook's -log2(error). */
-	error = Max(error, SMALLEST_ERROR);
-	(void) frexp(error, &exponent);
-	for (int hashes = Min(1 - exponent, MAX_HASHES); hashes > 0; hashes--)
-	{
-		int steps = fewest_steps(error, hashes, best.steps);
-
-		if (steps > best.steps)
-			break;
-		best.steps = steps;
-		best.hashes = hashes;
-	}
-	return best;
-}
-
-/* The search takes up to a millisecond, and an aggregate asks once for each group. */
-static Density
-density_for(double error)
-{
-	static Density recent[8];
-	static uint32 searches;
-
-	for (Size i = 0; i < lengthof(recent); i++)
-		if (recent[i].error == error)
-			return recent[i];
-	return recent[searches++ % lengthof(recent)] = find_density(error);
-}
 
 const char *
 bk_bloom_type_name(BkBloomKind kind)
@@ -148,78 +13,83 @@ bk_bloom_type_name(BkBloomKind kind)
 	return kind == BK_BLOOM_COUNTING ? "counting_bloom" : "bloom";
 }
 
-static bool
-is_error_rate(double error)
+const char *
+bk_bloom_maker(const BkBloomShape *shape)
 {
-	return error > 0 && error < 1;
+	return !bk_bloom_is_imported(shape) ? "bitkit"
+		   : bk_bloom_is_parquet(shape) ? "parquet"
+										: "guava";
 }
 
-BkBloomShape
-bk_bloom_shape(BkBloomKind kind, double capacity, double error)
+static const char *
+native_fault(const BkBloomShape *shape)
 {
-	if (isnan(capacity) || capacity < 1)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("bloom filter capacity must be at least 1, not %s",
-					   float8out_internal(capacity)));
-	if (!is_error_rate(error))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("bloom filter error rate must be above 0 and below 1, not %s",
-					   float8out_internal(error)),
-				errhint("Give the rate as a fraction: 1%% is 0.01."));
-	if (capacity > MAX_CAPACITY)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("bloom filter capacity %s is too large", float8out_internal(capacity)),
-				errhint("A value holds up to 500 MiB, and a filter table up to 2 TiB."));
-
-	Density density = density_for(error);
-	uint64 keys = (uint64) ceil(capacity);
-	uint64 unit = (uint64) STEPS_PER_BIT * BK_BLOOM_BLOCK_CELLS;
-
-	/* ceil(keys * steps / unit), split so that it cannot overflow. */
-	uint64 blocks = keys / unit * density.steps + (keys % unit * density.steps + unit - 1) / unit;
-
-	return (BkBloomShape){.version = FORMAT_VERSION,
-						  .kind = kind,
-						  .hash = BK_HASH_XXH3,
-						  .key_type = BK_KEY_NONE,
-						  .hashes = density.hashes,
-						  .blocks = blocks,
-						  .capacity = (int64) keys,
-						  .error = error};
+	if (shape->hashes < 1 || shape->hashes > BK_BLOOM_MAX_HASHES)
+		return psprintf("The number of hashes, %u, is not from 1 to %d.", shape->hashes,
+						BK_BLOOM_MAX_HASHES);
+	if (shape->capacity < 1 || shape->capacity > (int64) BK_BLOOM_MAX_CAPACITY)
+		return psprintf("The capacity, " INT64_FORMAT ", is out of range.", shape->capacity);
+	if (!(shape->error > 0 && shape->error < 1))
+		return "The error rate is not above 0 and below 1.";
+	return NULL;
 }
 
-void
-bk_bloom_textbook(const BkBloomShape *shape, int64 *bits, int32 *hashes)
+static const char *
+imported_fault(const BkBloomShape *shape)
 {
-	double keys = (double) shape->capacity;
-
-	*bits = (int64) ceil(-keys * log(shape->error) / (M_LN2 * M_LN2));
-	*hashes = (int32) ceil((double) *bits / keys * M_LN2);
+	if (shape->kind != BK_BLOOM_PLAIN)
+		return "An imported filter has no counters.";
+	if (shape->key_type == BK_KEY_NONE ||
+		(shape->key_type != BK_KEY_INTEGER && bk_bloom_has_int32_keys(shape)) ||
+		(shape->key_type == BK_KEY_UUID && !bk_bloom_is_parquet(shape)))
+		return psprintf("Key type %d does not go with hash function %d.", shape->key_type,
+						shape->hash);
+	if (bk_bloom_is_parquet(shape) ? shape->hashes != BK_PARQUET_HASHES
+								   : shape->hashes < 1 || shape->hashes > PG_UINT8_MAX)
+		return psprintf("A %s filter cannot have %u hashes.", bk_bloom_maker(shape), shape->hashes);
+	if (shape->capacity != 0 || bk_load64(&shape->error) != 0)
+		return "An imported filter records no capacity and no error rate.";
+	return NULL;
 }
 
 const char *
 bk_bloom_shape_fault(const BkBloomShape *shape, BkBloomKind kind)
 {
-	if (shape->version != FORMAT_VERSION)
+	if (shape->version != BK_BLOOM_VERSION)
 		return psprintf("Format version %d is unknown.", shape->version);
 	if (shape->kind != BK_BLOOM_PLAIN && shape->kind != BK_BLOOM_COUNTING)
 		return psprintf("Cells of %d bits are unknown.", shape->kind);
 	if (shape->kind != kind)
 		return psprintf("The bytes are those of a %s.", bk_bloom_type_name(shape->kind));
-	if (shape->hash != BK_HASH_XXH3)
+	if (shape->hash != BK_BLOOM_NATIVE &&
+		(shape->hash < BK_BLOOM_PARQUET || shape->hash > BK_BLOOM_OLD_GUAVA_INT32))
 		return psprintf("Hash function %d is unknown.", shape->hash);
 	if (shape->key_type > BK_KEY_LAST)
 		return psprintf("Key type %d is unknown.", shape->key_type);
-	if (shape->hashes < 1 || shape->hashes > MAX_HASHES)
-		return psprintf("The number of hashes, %u, is not from 1 to %d.", shape->hashes,
-						MAX_HASHES);
 	if (shape->blocks < 1 || shape->blocks > BK_BLOOM_MAX_BLOCKS)
 		return psprintf("The number of blocks, " UINT64_FORMAT ", is out of range.", shape->blocks);
-	if (shape->capacity < 1 || shape->capacity > (int64) MAX_CAPACITY)
-		return psprintf("The capacity, " INT64_FORMAT ", is out of range.", shape->capacity);
-	if (!is_error_rate(shape->error))
-		return "The error rate is not above 0 and below 1.";
-	return NULL;
+	return bk_bloom_is_imported(shape) ? imported_fault(shape) : native_fault(shape);
+}
+
+BkKeyType
+bk_bloom_key_type_of(Oid type)
+{
+	switch (type)
+	{
+		case INT2OID:
+		case INT4OID:
+		case INT8OID:
+			return BK_KEY_INTEGER;
+		case TEXTOID:
+		case VARCHAROID:
+			return BK_KEY_TEXT;
+		case UUIDOID:
+			return BK_KEY_UUID;
+		case BYTEAOID:
+			return BK_KEY_BYTEA;
+		default:
+			return BK_KEY_NONE;
+	}
 }
 
 void
@@ -244,33 +114,55 @@ bk_bloom_same_shape(const BkBloomShape *a, const BkBloomShape *b)
 		   a->kind == b->kind && a->key_type == b->key_type;
 }
 
+bool
+bk_bloom_can_combine(const BkBloomShape *a, const BkBloomShape *b)
+{
+	BkBloomShape like_a = *b;
+
+	if (a->key_type == BK_KEY_NONE || b->key_type == BK_KEY_NONE)
+		like_a.key_type = a->key_type;
+	return bk_bloom_same_shape(a, &like_a);
+}
+
 static const char *
 describe(const BkBloomShape *shape)
 {
-	return psprintf(UINT64_FORMAT " bits, %u hashes and %s keys (capacity " INT64_FORMAT
-								  ", error %g)",
-					shape->blocks * BK_BLOOM_BLOCK_CELLS, shape->hashes,
+	const char *origin =
+		bk_bloom_is_imported(shape)
+			? psprintf("imported from %s%s", bk_bloom_maker(shape),
+					   bk_bloom_is_old_guava(shape) ? ", with its older hashing" : "")
+			: psprintf("capacity " INT64_FORMAT ", error %g", shape->capacity, shape->error);
+
+	return psprintf(UINT64_FORMAT " bits, %u hashes and %s%s keys (%s)", bk_bloom_bits(shape),
+					shape->hashes, bk_bloom_has_int32_keys(shape) ? "32-bit " : "",
 					shape->key_type == BK_KEY_NONE ? "no" : bk_key_type_name(shape->key_type),
-					shape->capacity, shape->error);
+					origin);
+}
+
+static const char *
+advice_on_shapes(const BkBloomShape *a, const BkBloomShape *b)
+{
+	if (a->key_type != b->key_type && a->key_type != BK_KEY_NONE && b->key_type != BK_KEY_NONE)
+		return "Build both filters from keys of one type.";
+	if (bk_bloom_is_imported(a) || bk_bloom_is_imported(b))
+		return "An imported filter combines only with one of the same format, size and key type. "
+			   "Probe the two filters in turn.";
+	return "Filters to be united need one capacity, sized for their union, and one error rate.";
 }
 
 BkBloomShape
 bk_bloom_common_shape(const BkBloomShape *a, const BkBloomShape *b, const char *verb)
 {
-	/* The choice does not depend on the order, so that every plan gives the same bytes. */
-	bool a_leads = a->capacity != b->capacity ? a->capacity > b->capacity : a->error < b->error;
-	BkBloomShape common = a_leads ? *a : *b;
-	BkBloomShape other = a_leads ? *b : *a;
-
-	if (common.key_type == BK_KEY_NONE || other.key_type == BK_KEY_NONE)
-		common.key_type = other.key_type = Max(a->key_type, b->key_type);
-	if (!bk_bloom_same_shape(&common, &other))
+	if (!bk_bloom_can_combine(a, b))
 		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
 				errmsg("cannot %s bloom filters of different shapes", verb),
 				errdetail("One has %s, and the other %s.", describe(a), describe(b)),
-				common.key_type != other.key_type
-					? errhint("Build both filters from keys of one type.")
-					: errhint("Filters to be united need one capacity, sized for their union, and "
-							  "one error rate."));
+				errhint("%s", advice_on_shapes(a, b)));
+
+	/* The choice does not depend on the order, so that every plan gives the same bytes. */
+	bool a_leads = a->capacity != b->capacity ? a->capacity > b->capacity : a->error < b->error;
+	BkBloomShape common = a_leads ? *a : *b;
+
+	common.key_type = Max(a->key_type, b->key_type);
 	return common;
 }

@@ -10,7 +10,7 @@ bk_bloom_return_state(FunctionCallInfo fcinfo, void *state)
 {
 	if (state == NULL)
 		PG_RETURN_NULL();
-	return bk_expanded_datum(state);
+	return bk_state_datum(state);
 }
 
 #endif

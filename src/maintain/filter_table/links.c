@@ -1,28 +1,30 @@
 /* Finding, making and checking the triggers that keep filter tables current. */
 #include "prelude.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/catalog.h"
-#include "catalog/indexing.h"
 #include "catalog/pg_constraint.h"
-#include "catalog/pg_depend.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/defrem.h"
 #include "commands/trigger.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "maintain/catalog.h"
 #include "maintain/filter_table/links.h"
-#include "maintain/filter_table/statement.h"
+#include "maintain/sql.h"
+
+typedef struct SoundFilter
+{
+	Oid filter;
+	TransactionId newest_partition;
+} SoundFilter;
 
 /* Filter tables whose links were sound, since any table's definition last changed. */
-static Oid sound_filters[16];
+static SoundFilter sound_filters[16];
 static uint64 definition_changes;
 
 void
@@ -43,132 +45,148 @@ bk_link_column(const char *condition)
 	return ((Var *) test->arg)->varattno;
 }
 
-static bool
-is_link_function(Oid function)
-{
-	char *module, *symbol;
-
-	fmgr_symbol(function, &module, &symbol);
-	return symbol != NULL && strcmp(symbol, "bk_bloom_table_trigger") == 0;
-}
-
+/* Appends the links among the triggers that have this OID in an indexed column of pg_trigger. */
 static List *
-append_if_link(List *links, Relation triggers, Oid id, Oid filter)
+append_links(List *links, Oid index, AttrNumber indexed_column, Oid value)
 {
-	ScanKeyData key;
+	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
+	List *rows = bk_catalog_rows_by_oid(TriggerRelationId, index, indexed_column, value);
+	ListCell *item;
 
-	ScanKeyInit(&key, Anum_pg_trigger_oid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(id));
-
-	SysScanDesc scan = systable_beginscan(triggers, TriggerOidIndexId, true, NULL, 1, &key);
-	HeapTuple row = systable_getnext(scan);
-	Form_pg_trigger trigger = row != NULL ? (Form_pg_trigger) GETSTRUCT(row) : NULL;
-
-	if (trigger != NULL && trigger->tgconstrrelid == filter && is_link_function(trigger->tgfoid))
+	foreach (item, rows)
 	{
-		BkLink *link = palloc(sizeof(BkLink));
+		HeapTuple row = lfirst(item);
+		Form_pg_trigger trigger = (Form_pg_trigger) GETSTRUCT(row);
 		bool is_null;
-		Datum when = heap_getattr(row, Anum_pg_trigger_tgqual, triggers->rd_att, &is_null);
 
-		*link =
-			(BkLink){trigger->tgrelid, bk_link_column(is_null ? NULL : TextDatumGetCString(when)),
-					 pstrdup(NameStr(trigger->tgname)), trigger->tgenabled == TRIGGER_FIRES_ALWAYS};
+		if (!OidIsValid(trigger->tgconstrrelid) ||
+			!bk_function_is(trigger->tgfoid, "bk_bloom_table_trigger"))
+			continue;
+
+		Datum when = heap_getattr(row, Anum_pg_trigger_tgqual, catalog->rd_att, &is_null);
+		BkLink *link = palloc(sizeof(BkLink));
+
+		*link = (BkLink){.filter = trigger->tgconstrrelid,
+						 .table = trigger->tgrelid,
+						 .column = bk_link_column(is_null ? NULL : TextDatumGetCString(when)),
+						 .trigger = NameStr(trigger->tgname),
+						 .always_fires = trigger->tgenabled == TRIGGER_FIRES_ALWAYS,
+						 .is_inherited = OidIsValid(trigger->tgparentid),
+						 .author = HeapTupleHeaderGetXmin(row->t_data)};
 		links = lappend(links, link);
 	}
-	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
 	return links;
+}
+
+List *
+bk_links_of_source(Oid table)
+{
+	return append_links(NIL, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, table);
 }
 
 /* pg_trigger has no index on the FROM table, and pg_depend has. */
 List *
 bk_links(Oid filter)
 {
-	Relation dependencies = table_open(DependRelationId, AccessShareLock);
-	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
-	ScanKeyData keys[2];
+	List *triggers = bk_dependents(RelationRelationId, filter, TriggerRelationId);
 	List *links = NIL;
-	HeapTuple row;
+	ListCell *item;
 
-	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(RelationRelationId));
-	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(filter));
-
-	SysScanDesc scan =
-		systable_beginscan(dependencies, DependReferenceIndexId, true, NULL, lengthof(keys), keys);
-
-	while ((row = systable_getnext(scan)) != NULL)
-	{
-		Form_pg_depend dependency = (Form_pg_depend) GETSTRUCT(row);
-
-		if (dependency->classid == TriggerRelationId)
-			links = append_if_link(links, triggers, dependency->objid, filter);
-	}
-	systable_endscan(scan);
-	table_close(triggers, AccessShareLock);
-	table_close(dependencies, AccessShareLock);
+	foreach (item, triggers)
+		links = append_links(links, TriggerOidIndexId, Anum_pg_trigger_oid, lfirst_oid(item));
+	foreach (item, links)
+		if (((BkLink *) lfirst(item))->filter != filter)
+			links = foreach_delete_current(links, item);
 	return links;
 }
 
+static bool
+is_name_free(List *tables, const char *name)
+{
+	ListCell *item;
+
+	foreach (item, tables)
+		if (OidIsValid(get_trigger_oid(lfirst_oid(item), name, true)) ||
+			OidIsValid(get_relation_constraint_oid(lfirst_oid(item), name, true)))
+			return false;
+	return true;
+}
+
+/*
+ * A table cannot become a partition if it has a trigger named like one of the parent's. It may well
+ * be attached to the same filter already, so a parent's trigger also has the parent's name in it.
+ */
 static char *
 choose_trigger_name(Oid filter, Oid table, const char *column)
 {
+	List *tables = bk_table_tree(table);
+
+	if (get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE)
+		column = psprintf("%s_%s", get_rel_name(table), column);
 	for (int attempt = 0;; attempt++)
 	{
 		char *name = makeObjectName(get_rel_name(filter), column,
 									attempt == 0 ? "bloom" : psprintf("bloom%d", attempt));
 
-		if (!OidIsValid(get_trigger_oid(table, name, true)) &&
-			!OidIsValid(get_relation_constraint_oid(table, name, true)))
+		if (is_name_free(tables, name))
 			return name;
 	}
 }
 
-void
-bk_link_create(Oid filter, const BkKeySource *source, Oid schema)
+static void
+enable_trigger(Oid table, const char *trigger)
 {
-	const char *column = get_attname(source->table, source->column, false);
-	BkLink link = {.table = source->table,
-				   .trigger = choose_trigger_name(filter, source->table, column)};
-
-	/* UPDATE OF would miss a key that a BEFORE trigger changes. */
-	bk_run_statement(
-		psprintf("CREATE CONSTRAINT TRIGGER %s AFTER INSERT OR UPDATE ON %s FROM %s FOR EACH ROW "
-				 "WHEN (NEW.%s IS NOT NULL) EXECUTE FUNCTION %s.bloom_table_trigger()",
-				 quote_identifier(link.trigger), bk_quoted_table(link.table),
-				 bk_quoted_table(filter), quote_identifier(column),
-				 quote_identifier(get_namespace_name(schema))),
-		NULL);
-	bk_link_enable(&link);
+	bk_run_sql(psprintf("ALTER TABLE %s ENABLE ALWAYS TRIGGER %s", bk_relation_sql(table),
+						quote_identifier(trigger)));
 }
 
 void
-bk_link_enable(const BkLink *link)
+bk_link_create(Oid filter, const BkKeySource *source)
 {
-	bk_run_statement(psprintf("ALTER TABLE %s ENABLE ALWAYS TRIGGER %s",
-							  bk_quoted_table(link->table), quote_identifier(link->trigger)),
-					 NULL);
+	const char *column = get_attname(source->table, source->column, false);
+	const char *trigger = choose_trigger_name(filter, source->table, column);
+
+	/* UPDATE OF would miss a key that a BEFORE trigger changes. */
+	bk_run_sql(
+		psprintf("CREATE CONSTRAINT TRIGGER %s AFTER INSERT OR UPDATE ON %s FROM %s FOR EACH ROW "
+				 "WHEN (NEW.%s IS NOT NULL) EXECUTE FUNCTION %s()",
+				 quote_identifier(trigger), bk_relation_sql(source->table), bk_relation_sql(filter),
+				 quote_identifier(column), bk_extension_sql("bloom_table_trigger")));
+	enable_trigger(source->table, trigger);
+}
+
+void
+bk_links_enable(List *links)
+{
+	ListCell *item;
+
+	foreach (item, links)
+	{
+		const BkLink *link = lfirst(item);
+
+		if (!link->always_fires)
+			enable_trigger(link->table, link->trigger);
+	}
 }
 
 void
 bk_link_drop(const BkLink *link)
 {
-	bk_run_statement(psprintf("DROP TRIGGER %s ON %s", quote_identifier(link->trigger),
-							  bk_quoted_table(link->table)),
-					 NULL);
+	bk_run_sql(psprintf("DROP TRIGGER %s ON %s", quote_identifier(link->trigger),
+						bk_relation_sql(link->table)));
 }
 
 void
-bk_refuse_parent(Oid table)
+bk_refuse_inheritance_parent(Oid table)
 {
-	if (get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE ||
+	if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE &&
 		find_inheritance_children(table, NoLock) != NIL)
-		ereport(
-			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-			errmsg("a filter cannot follow \"%s\", which is a partitioned or inheritance parent",
-				   get_rel_name(table)),
-			errdetail("Rows can appear in it without firing its triggers."),
-			errhint("Attach the filter only to tables that have no children, such as each "
-					"partition."));
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("a filter cannot follow \"%s\", which has inheritance children",
+					   get_rel_name(table)),
+				errdetail("Rows can appear in it without firing its triggers."),
+				errhint("Attach the filter to each child, or use a partitioned table."));
 }
 
 static void
@@ -178,18 +196,43 @@ forget_sound_filters(pg_attribute_unused() Datum argument, pg_attribute_unused()
 	definition_changes++;
 }
 
-void
+static SoundFilter
+examine_links(Oid filter)
+{
+	SoundFilter sound = {filter, InvalidTransactionId};
+	List *links = bk_links(filter);
+	ListCell *item;
+
+	foreach (item, links)
+	{
+		const BkLink *link = lfirst(item);
+
+		bk_refuse_inheritance_parent(link->table);
+		if (!link->always_fires)
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("filter table \"%s\" may have missed rows of \"%s\", and needs a rebuild",
+					   get_rel_name(filter), get_rel_name(link->table)),
+				errdetail("Trigger \"%s\" is no longer ENABLE ALWAYS.", link->trigger),
+				errhint("Call bloom_table_rebuild(), which enables it and reloads the keys."));
+		if (link->is_inherited && TransactionIdIsNormal(link->author) &&
+			TransactionIdFollows(link->author, sound.newest_partition))
+			sound.newest_partition = link->author;
+	}
+	return sound;
+}
+
+TransactionId
 bk_check_links(Oid filter)
 {
 	static bool has_callback;
 	static uint32 checks;
-	ListCell *cell;
 
 	/* Taking a lock does this too, but the transaction may have held its locks for long. */
 	AcceptInvalidationMessages();
 	for (Size i = 0; i < lengthof(sound_filters); i++)
-		if (sound_filters[i] == filter)
-			return;
+		if (sound_filters[i].filter == filter)
+			return sound_filters[i].newest_partition;
 	if (!has_callback)
 	{
 		CacheRegisterRelcacheCallback(forget_sound_filters, 0);
@@ -197,20 +240,9 @@ bk_check_links(Oid filter)
 	}
 
 	uint64 changes_before = definition_changes;
-	List *links = bk_links(filter);
+	SoundFilter sound = examine_links(filter);
 
-	foreach (cell, links)
-	{
-		const BkLink *link = lfirst(cell);
-
-		bk_refuse_parent(link->table);
-		if (!link->always_fires)
-			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-					errmsg("filter table \"%s\" may have missed rows of \"%s\"",
-						   get_rel_name(filter), get_rel_name(link->table)),
-					errdetail("Trigger \"%s\" is no longer ENABLE ALWAYS.", link->trigger),
-					errhint("Call bloom_table_rebuild(), which enables it and reloads the keys."));
-	}
 	if (definition_changes == changes_before)
-		sound_filters[checks++ % lengthof(sound_filters)] = filter;
+		sound_filters[checks++ % lengthof(sound_filters)] = sound;
+	return sound.newest_partition;
 }

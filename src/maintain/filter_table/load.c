@@ -7,16 +7,19 @@
 #include "prelude.h"
 
 #include "commands/tablespace.h"
-#include "executor/tuptable.h"
+#include "executor/spi.h"
 #include "storage/buffile.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
+#include "utils/snapmgr.h"
 
-#include "bloom/hash_set.h"
+#include "common/sort.h"
+#include "common/value.h"
+#include "maintain/filter_table/header.h"
 #include "maintain/filter_table/load.h"
-#include "maintain/filter_table/statement.h"
 #include "maintain/filter_table/writer.h"
+#include "maintain/sql.h"
 
 #define BATCH_LENGTH 1024
 
@@ -75,9 +78,7 @@ begin_range(const BkBloomShape *shape, int32 first_part, int32 parts)
 	if (bytes <= budget / 2)
 	{
 		range.bits = MemoryContextAllocHuge(range.memory, bytes);
-		bk_bloom_copy_cells(
-			&(BkBloomShape){.kind = BK_BLOOM_PLAIN, .blocks = (uint64) parts * BK_PART_BLOCKS},
-			range.bits, NULL);
+		bk_copy_bytes(range.bits, NULL, bytes);
 		return range;
 	}
 
@@ -130,10 +131,10 @@ static void end_range(Range *range, BkTableWriter *writer);
 static void
 load_subrange(const Range *parent, int32 offset, Batch *batch, BkTableWriter *writer)
 {
-	/* A few keys make short rows, and need no bits in memory. */
+	/* A few keys need no bits in memory. */
 	if (batch->file == NULL)
 	{
-		bk_sort_hashes(batch->hashes, batch->count);
+		bk_sort_uint64(batch->hashes, batch->count);
 		bk_writer_add_hashes(writer, batch->hashes, batch->count);
 		return;
 	}
@@ -211,17 +212,66 @@ check_source(BkFilterTable *table, const BkKeySource *source)
 					   get_rel_name(source->table)),
 				errdetail("The rows that a policy hides would test absent."),
 				errhint("Load it as a role that the policies do not apply to."));
-	if (!bk_prepare_for_keys(table, source->key_type))
+
+	const char *fault = bk_header_prepare_for_keys(table, source->key_type);
+
+	if (fault != NULL)
+		bk_filter_table_report_damage(table, fault);
+	if (!bk_header_matches_snapshot(table))
 		bk_refuse_old_snapshot(table);
 }
 
+/*
+ * Selects a function of the column, or with "" the column itself, as the caller and with a new
+ * snapshot. The rows go to `receiver`, or if that is NULL to SPI_tuptable.
+ */
+static void
+select_from_source(const char *function, const BkKeySource *source, DestReceiver *receiver)
+{
+	const char *column = quote_identifier(get_attname(source->table, source->column, false));
+	const char *sql =
+		psprintf("SELECT %s(%s) FROM %s", function, column, bk_relation_sql(source->table));
+	int outcome = SPI_execute_extended(sql, &(SPIExecuteOptions){.dest = receiver});
+
+	if (outcome < 0)
+		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(outcome));
+}
+
 int64
-bk_filter_table_load(BkFilterTable *table, const BkKeySource *sources, int count)
+bk_count_source_keys(List *sources)
+{
+	int64 keys = 0;
+	ListCell *item;
+	bool is_null;
+
+	SPI_connect();
+	foreach (item, sources)
+	{
+		select_from_source("pg_catalog.count", lfirst(item), NULL);
+		keys +=
+			DatumGetInt64(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &is_null));
+	}
+	SPI_finish();
+	return keys;
+}
+
+void
+bk_begin_load(BkFilterTable *table, Oid id, AclMode rights)
+{
+	bk_filter_table_check_writable(id);
+	bk_filter_table_open(table, id, RowExclusiveLock, rights);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	bk_filter_table_use_snapshot(table);
+}
+
+int64
+bk_finish_load(BkFilterTable *table, List *sources)
 {
 	Receiver *receiver = palloc0(sizeof(Receiver));
+	ListCell *item;
 
-	for (int i = 0; i < count; i++)
-		check_source(table, &sources[i]);
+	foreach (item, sources)
+		check_source(table, lfirst(item));
 	PrepareTempTablespaces();
 	receiver->methods = (DestReceiver){receive_row, start_receiving, stop_receiving, stop_receiving,
 									   DestTuplestore};
@@ -229,20 +279,20 @@ bk_filter_table_load(BkFilterTable *table, const BkKeySource *sources, int count
 	receiver->key_memory =
 		AllocSetContextCreate(receiver->range.memory, "bitkit filter key", ALLOCSET_DEFAULT_SIZES);
 
-	for (int i = 0; i < count; i++)
+	SPI_connect();
+	foreach (item, sources)
 	{
-		const char *column = get_attname(sources[i].table, sources[i].column, false);
-
-		receiver->source = &sources[i];
-		bk_run_statement(psprintf("SELECT %s FROM %s", quote_identifier(column),
-								  bk_quoted_table(sources[i].table)),
-						 &receiver->methods);
+		receiver->source = lfirst(item);
+		select_from_source("", receiver->source, &receiver->methods);
 	}
+	SPI_finish();
 	add_to_range(&receiver->range, receiver->batch.hashes, receiver->batch.count);
 
 	BkTableWriter *writer = bk_writer_begin(table);
 
 	end_range(&receiver->range, writer);
 	bk_writer_end(writer);
+	bk_filter_table_close(table);
+	PopActiveSnapshot();
 	return receiver->keys;
 }

@@ -6,6 +6,7 @@
 #include "utils/rel.h"
 #include "utils/varlena.h"
 
+#include "bloom/shape.h"
 #include "maintain/filter_table/source.h"
 
 AttrNumber
@@ -24,33 +25,13 @@ bk_find_column(Oid table, const char *name)
 	return column;
 }
 
-static BkKeyType
-key_type_of(Oid type)
-{
-	switch (type)
-	{
-		case INT2OID:
-		case INT4OID:
-		case INT8OID:
-			return BK_KEY_INTEGER;
-		case TEXTOID:
-		case VARCHAROID:
-			return BK_KEY_TEXT;
-		case UUIDOID:
-			return BK_KEY_UUID;
-		case BYTEAOID:
-			return BK_KEY_BYTEA;
-		default:
-			return BK_KEY_NONE;
-	}
-}
-
 BkKeySource
 bk_key_source(Relation relation, AttrNumber column)
 {
 	Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), column - 1);
 	Oid base_type = getBaseType(attribute->atttypid);
-	BkKeySource source = {RelationGetRelid(relation), column, base_type, key_type_of(base_type)};
+	BkKeySource source = {RelationGetRelid(relation), column, base_type,
+						  bk_bloom_key_type_of(base_type)};
 
 	if (source.key_type == BK_KEY_NONE)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),

@@ -1,313 +1,260 @@
 /*
- * Writing the rows of a filter table.
+ * Adding keys to the rows of a filter table.
  *
- * A writer takes each row of a part that it can lock at once, and leaves one row that unites them
- * with its own keys. Rows that are locked, or that have changed since its snapshot, it leaves for a
- * later writer to fold in. It works below the executor, which would wait for such a row, or raise a
- * serialization failure.
+ * Rewriting a part's bits costs 1.6 kB of WAL, and as much space until the old version can be
+ * removed. A loose row costs a tenth of that. So keys are written as loose rows, and merged into
+ * the bits once a part has enough of them to share the cost.
  */
 #include "prelude.h"
 
 #include "access/htup_details.h"
-#include "access/relscan.h"
-#include "access/tableam.h"
 #include "access/xact.h"
-#include "catalog/namespace.h"
-#include "catalog/pg_class.h"
-#include "executor/executor.h"
-#include "storage/lock.h"
-#include "tcop/utility.h"
-#include "utils/lsyscache.h"
-#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "maintain/filter_table/cursor.h"
+#include "maintain/filter_table/rows.h"
 #include "maintain/filter_table/writer.h"
 
-/* A row lists up to this many hashes. Beyond that it holds bits, which are quicker to probe. */
-#define MAX_LISTED_HASHES 32
+/* A part's bits are rewritten for this many new keys, whose loose rows would take as much space. */
+#define MIN_KEYS_TO_REWRITE 16
+
+/* It takes more while an open snapshot keeps old versions alive, since probes step over each. */
+#define MIN_KEYS_TO_REWRITE_AGAIN 64
+
+/* Loose rows are merged when a part has this many. One new key in COUNT_EVERY counts them. */
+#define MIN_LOOSE_ROWS_TO_MERGE 24
+#define COUNT_EVERY 8
 
 struct BkTableWriter
 {
 	BkFilterTable *table;
-	EState *executor;
-	ResultRelInfo target;
-	TupleTableSlot *old_row;
-	TupleTableSlot *new_row;
-	MemoryContext part_memory;
+	BkRowWriter rows;
+	BkRowCursor cursor;
 };
 
-/* The coming contents of a row, in both forms. The hashes count only while they all fit. */
-typedef struct Contents
+/* The rows of bits that a part has now. */
+typedef struct Part
 {
+	int32 number;
+	List *places;
+	bool is_recent; /* as is_recent() says of any of them */
 	uint8 bits[BK_PART_BYTES];
-	uint64 hashes[MAX_LISTED_HASHES];
-	Size hash_count;
-} Contents;
-
-static void
-see_own_writes(BkFilterTable *table)
-{
-	CommandCounterIncrement();
-	table->snapshot.curcid = GetCurrentCommandId(false);
-}
+} Part;
 
 BkTableWriter *
 bk_writer_begin(BkFilterTable *table)
 {
-	EState *executor = CreateExecutorState();
-	MemoryContext caller = MemoryContextSwitchTo(executor->es_query_cxt);
-	BkTableWriter *writer = palloc0(sizeof(BkTableWriter));
+	BkTableWriter *writer = palloc(sizeof(BkTableWriter));
 
-	see_own_writes(table);
-	executor->es_snapshot = &table->snapshot;
 	writer->table = table;
-	writer->executor = executor;
-	InitResultRelInfo(&writer->target, table->relation, 0, NULL, 0);
-	ExecOpenIndices(&writer->target, false);
-	writer->old_row = table_slot_create(table->relation, &executor->es_tupleTable);
-	writer->new_row = table_slot_create(table->relation, &executor->es_tupleTable);
-	writer->part_memory =
-		AllocSetContextCreate(CurrentMemoryContext, "bitkit filter part", ALLOCSET_DEFAULT_SIZES);
-	MemoryContextSwitchTo(caller);
+	bk_rows_begin(&writer->rows, table);
+	if (table->index != NULL)
+		bk_cursor_open(&writer->cursor, table, SnapshotSelf);
 	return writer;
 }
 
 void
 bk_writer_end(BkTableWriter *writer)
 {
-	see_own_writes(writer->table);
-	ExecCloseIndices(&writer->target);
-	ExecResetTupleTable(writer->executor->es_tupleTable, false);
-	FreeExecutorState(writer->executor);
+	if (writer->table->index != NULL)
+		bk_cursor_close(&writer->cursor);
+	bk_rows_end(&writer->rows);
+	pfree(writer);
 }
 
-/* Equal tags would make one insert wait for another. They must also differ from restored ones. */
-static int64
-new_tag(void)
+/* The next row that is both current and visible to the caller. */
+static TupleTableSlot *
+next_row(BkTableWriter *writer, int32 last_part)
 {
-	static uint64 tag;
-
-	if (tag == 0 && !pg_strong_random(&tag, sizeof(tag)))
-		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("could not generate a random tag"));
-	return (int64) tag++;
+	while (bk_cursor_next(&writer->cursor, last_part))
+		if (bk_rows_caller_sees(writer->table, writer->cursor.row))
+			return writer->cursor.row;
+	return NULL;
 }
 
-/* Where the rows of a part are that are both current and visible. Unites them into any `bits`. */
-static List *
-find_rows(BkTableWriter *writer, int32 part, uint8 *bits)
-{
-	BkFilterTable *table = writer->table;
-	SysScanDesc scan = bk_part_scan(table, SnapshotSelf, part);
-	List *places = NIL;
-	HeapTuple row;
-
-	while ((row = bk_next_current_row(table, scan)) != NULL)
-	{
-		places =
-			lappend(places, memcpy(palloc(sizeof(row->t_self)), &row->t_self, sizeof(row->t_self)));
-		if (bits != NULL)
-			bk_part_absorb(&table->shape, part, bits, bk_part_row_data(table, row));
-	}
-	systable_endscan_ordered(scan);
-	return places;
-}
-
+/* Whether another transaction wrote the row, and some snapshot may be older than that. */
 static bool
-lock_row(BkTableWriter *writer, ItemPointer place)
+is_recent(BkTableWriter *writer, TupleTableSlot *row)
 {
-	TM_FailureData failure;
+	TransactionId author = HeapTupleHeaderGetXmin(ExecFetchSlotHeapTuple(row, false, NULL)->t_data);
 
-	return table_tuple_lock(writer->table->relation, place, &writer->table->snapshot,
-							writer->old_row, GetCurrentCommandId(true), LockTupleExclusive,
-							LockWaitSkip, 0, &failure) == TM_Ok;
+	return TransactionIdIsNormal(author) && !TransactionIdIsCurrentTransactionId(author) &&
+		   !GlobalVisCheckRemovableXid(writer->table->relation, author);
 }
 
-/* Replaces the row that was locked last, or else inserts one. */
+/* A damaged row is left for probes to report: it must not fail the insert that brought a key. */
 static void
-store_row(BkTableWriter *writer, bool replace, int32 part, const void *data, Size size)
+read_part(BkTableWriter *writer, int32 number, Part *part)
 {
-	TupleTableSlot *row = ExecClearTuple(writer->new_row);
-	bytea *value = palloc(VARHDRSZ + size);
-	bool is_null;
+	TupleTableSlot *row;
 
-	SET_VARSIZE(value, VARHDRSZ + size);
-	memcpy(VARDATA(value), data, size);
-	row->tts_values[BK_COLUMN_PART - 1] = Int32GetDatum(part);
-	row->tts_values[BK_COLUMN_TAG - 1] =
-		replace ? slot_getattr(writer->old_row, BK_COLUMN_TAG, &is_null) : Int64GetDatum(new_tag());
-	row->tts_values[BK_COLUMN_DATA - 1] = PointerGetDatum(value);
-	memset(row->tts_isnull, 0, BK_COLUMN_COUNT * sizeof(bool));
-	ExecStoreVirtualTuple(row);
-
-	/* The executor caches things here that must last as long as it does. */
-	MemoryContext caller = MemoryContextSwitchTo(writer->executor->es_query_cxt);
-
-	if (replace)
-		ExecSimpleRelationUpdate(&writer->target, writer->executor, NULL, writer->old_row, row);
-	else
-		ExecSimpleRelationInsert(&writer->target, writer->executor, row);
-	ResetPerTupleExprContext(writer->executor);
-	MemoryContextSwitchTo(caller);
-}
-
-static void
-list_hashes(Contents *contents, const void *hashes, Size count)
-{
-	if (contents->hash_count + count <= MAX_LISTED_HASHES)
-		memcpy(contents->hashes + contents->hash_count, hashes, count * sizeof(uint64));
-	contents->hash_count += count;
-}
-
-/* Unites the rows that can be locked into `contents`, and deletes all but the last of them. */
-static bool
-take_rows(BkTableWriter *writer, int32 part, List *places, Contents *contents)
-{
-	ItemPointer kept = NULL;
-	ListCell *cell;
-
-	foreach (cell, places)
+	*part = (Part){.number = number};
+	bk_cursor_seek(&writer->cursor, number, number);
+	while ((row = next_row(writer, number)) != NULL)
 	{
-		CHECK_FOR_INTERRUPTS();
-		if (!lock_row(writer, lfirst(cell)))
+		if (!bk_row_unite(row, &writer->table->shape, number, part->bits))
 			continue;
 
-		HeapTuple row = ExecFetchSlotHeapTuple(writer->old_row, false, NULL);
-		const bytea *data = bk_part_row_data(writer->table, row);
+		ItemPointer place = palloc(sizeof(ItemPointerData));
 
-		/* Bits count as more hashes than fit. */
-		bk_part_absorb(&writer->table->shape, part, contents->bits, data);
-		list_hashes(contents, VARDATA_ANY(data), VARSIZE_ANY_EXHDR(data) / sizeof(uint64));
-
-		/* Keep the row with bits, whose new version may then fit on the same page. */
-		if (kept == NULL || VARSIZE_ANY_EXHDR(data) == BK_PART_BYTES)
-		{
-			if (kept != NULL)
-				simple_table_tuple_delete(writer->table->relation, kept, &writer->table->snapshot);
-			kept = lfirst(cell);
-		}
-		else
-			simple_table_tuple_delete(writer->table->relation, lfirst(cell),
-									  &writer->table->snapshot);
+		*place = row->tts_tid;
+		part->places = lappend(part->places, place);
+		part->is_recent |= is_recent(writer, row);
 	}
-	return kept != NULL && table_tuple_fetch_row_version(writer->table->relation, kept, SnapshotAny,
-														 writer->old_row);
 }
 
-static void
-add_to_part(BkTableWriter *writer, int32 part, Contents *contents)
+/* Returns the last bucket of the part, having gone to its first. */
+static int32
+seek_loose_rows(BkTableWriter *writer, const Part *part)
 {
-	MemoryContext caller = MemoryContextSwitchTo(writer->part_memory);
-	uint8 stored[BK_PART_BYTES] = {0};
-	List *places = find_rows(writer, part, stored);
+	const BkBloomShape *shape = &writer->table->shape;
+	int32 last = bk_first_bucket_of_part(shape, part->number + 1);
 
-	bk_bloom_merge(BK_BLOOM_INTERSECT, stored, stored, contents->bits, BK_PART_BYTES);
-	if (memcmp(stored, contents->bits, BK_PART_BYTES) != 0)
+	bk_cursor_seek(&writer->cursor, bk_first_bucket_of_part(shape, part->number), last);
+	return last;
+}
+
+static TupleTableSlot *
+next_loose_row(BkTableWriter *writer, const Part *part, int32 last_bucket, uint64 *hash)
+{
+	TupleTableSlot *row;
+
+	while ((row = next_row(writer, last_bucket)) != NULL)
+		if (bk_row_hash(row, hash) && bk_part_of(&writer->table->shape, *hash) == part->number)
+			break;
+	return row;
+}
+
+/* Recent rows do not count: while a snapshot keeps them alive, merging them would free nothing. */
+static bool
+has_enough_loose_rows(BkTableWriter *writer, const Part *part)
+{
+	int32 last_bucket = seek_loose_rows(writer, part);
+	int old = 0, recent = 0;
+	TupleTableSlot *row;
+	uint64 hash;
+
+	while (old < MIN_LOOSE_ROWS_TO_MERGE && recent < 2 * MIN_LOOSE_ROWS_TO_MERGE &&
+		   (row = next_loose_row(writer, part, last_bucket, &hash)) != NULL)
 	{
-		bool replace = take_rows(writer, part, places, contents);
-
-		if (contents->hash_count <= MAX_LISTED_HASHES)
-			store_row(writer, replace, part, contents->hashes,
-					  contents->hash_count * sizeof(uint64));
+		if (is_recent(writer, row))
+			recent++;
 		else
-			store_row(writer, replace, part, contents->bits, BK_PART_BYTES);
+			old++;
 	}
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(writer->part_memory);
+	return old == MIN_LOOSE_ROWS_TO_MERGE;
+}
+
+/*
+ * Replaces the part's rows by one, which holds its `bits` and the keys of its loose rows. Rows that
+ * another transaction has locked or changed are left for a later merge.
+ */
+static void
+rewrite_part(BkTableWriter *writer, Part *part)
+{
+	int32 last_bucket = seek_loose_rows(writer, part);
+	bool has_row = false;
+	TupleTableSlot *row;
+	ListCell *place;
+	uint64 hash;
+
+	while ((row = next_loose_row(writer, part, last_bucket, &hash)) != NULL)
+		if (bk_rows_delete(&writer->rows, &row->tts_tid))
+			bk_part_add(&writer->table->shape, part->bits, &hash, 1);
+	foreach (place, part->places)
+	{
+		if (has_row)
+			(void) bk_rows_delete(&writer->rows, lfirst(place));
+		else
+			has_row = bk_rows_lock(&writer->rows, lfirst(place));
+	}
+	bk_rows_store(&writer->rows, has_row, part->number, part->bits, BK_PART_BYTES);
+}
+
+static bool
+has_loose_row(BkTableWriter *writer, uint64 hash)
+{
+	int32 bucket = bk_bucket_of(hash);
+	TupleTableSlot *row;
+	uint64 stored;
+
+	bk_cursor_seek(&writer->cursor, bucket, bucket);
+	while ((row = next_row(writer, bucket)) != NULL)
+		if (bk_row_hash(row, &stored) && stored == hash)
+			return true;
+	return false;
 }
 
 void
-bk_writer_add_bits(BkTableWriter *writer, int32 part, const uint8 *bits)
+bk_writer_add_loose(BkTableWriter *writer, const uint64 *hashes, Size count)
 {
-	static const uint8 zeros[BK_PART_BYTES];
-	Contents contents;
+	for (Size i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (writer->table->index == NULL || !has_loose_row(writer, hashes[i]))
+			bk_rows_store(&writer->rows, false, bk_bucket_of(hashes[i]), &hashes[i],
+						  sizeof(uint64));
+	}
+}
 
-	CHECK_FOR_INTERRUPTS();
-	if (memcmp(bits, zeros, BK_PART_BYTES) == 0)
-		return;
-	memcpy(contents.bits, bits, BK_PART_BYTES);
-	contents.hash_count = MAX_LISTED_HASHES + 1;
-	add_to_part(writer, part, &contents);
+static void
+add_to_part(BkTableWriter *writer, const uint64 *hashes, Size count)
+{
+	const BkBloomShape *shape = &writer->table->shape;
+	uint64 new_keys[MIN_KEYS_TO_REWRITE_AGAIN];
+	Size new_count = 0;
+	bool counts_loose_rows = false;
+	Part part;
+
+	read_part(writer, bk_part_of(shape, hashes[0]), &part);
+
+	Size enough = part.is_recent ? MIN_KEYS_TO_REWRITE_AGAIN : MIN_KEYS_TO_REWRITE;
+
+	for (Size i = 0; i < count && new_count < enough; i++)
+	{
+		if (bk_part_has(shape, part.bits, hashes[i]))
+			continue;
+		new_keys[new_count++] = hashes[i];
+		counts_loose_rows |= !part.is_recent && hashes[i] % COUNT_EVERY == 0;
+	}
+	if (new_count == enough || (counts_loose_rows && has_enough_loose_rows(writer, &part)))
+	{
+		bk_part_add(shape, part.bits, hashes, count);
+		rewrite_part(writer, &part);
+	}
+	else
+		bk_writer_add_loose(writer, new_keys, new_count);
+	list_free_deep(part.places);
 }
 
 void
 bk_writer_add_hashes(BkTableWriter *writer, const uint64 *hashes, Size count)
 {
-	const BkBloomShape *shape = &writer->table->shape;
-
 	for (Size done = 0, run; done < count; done += run)
 	{
-		int32 part = bk_part_of(shape, hashes[done]);
-		Contents contents = {0};
-
-		run = bk_part_run(shape, hashes + done, count - done);
-		bk_bloom_add_hashes(shape, contents.bits, (uint64) part * BK_PART_BLOCKS, hashes + done,
-							run);
-		list_hashes(&contents, hashes + done, run);
-		add_to_part(writer, part, &contents);
+		CHECK_FOR_INTERRUPTS();
+		run = bk_part_run(&writer->table->shape, hashes + done, count - done);
+		add_to_part(writer, hashes + done, run);
 	}
 }
 
 void
-bk_write_header(BkFilterTable *table)
+bk_writer_add_bits(BkTableWriter *writer, int32 number, const uint8 *bits)
 {
-	BkTableWriter *writer = bk_writer_begin(table);
-	List *places = find_rows(writer, BK_HEADER_PART, NULL);
+	static const uint8 zeros[BK_PART_BYTES];
+	uint8 united[BK_PART_BYTES];
+	Part part;
 
-	store_row(writer, places != NIL && lock_row(writer, linitial(places)), BK_HEADER_PART,
-			  &table->shape, sizeof(table->shape));
-	bk_writer_end(writer);
-}
+	CHECK_FOR_INTERRUPTS();
+	if (memcmp(bits, zeros, BK_PART_BYTES) == 0)
+		return;
 
-/*
- * Holds a claim on a key type until the transaction ends. Claims on one type do not conflict, and a
- * claim on another is an error, not a wait.
- */
-static void
-claim_key_type(BkFilterTable *table, BkKeyType key_type)
-{
-	Oid id = RelationGetRelid(table->relation);
-	LOCKTAG tag;
-
-	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, id, key_type);
-	(void) LockAcquire(&tag, RowExclusiveLock, false, false);
-	for (BkKeyType other = BK_KEY_NONE + 1; other <= BK_KEY_LAST; other++)
+	read_part(writer, number, &part);
+	bk_bloom_merge(BK_BLOOM_UNITE, united, part.bits, bits, BK_PART_BYTES);
+	if (memcmp(united, part.bits, BK_PART_BYTES) != 0)
 	{
-		if (other == key_type)
-			continue;
-		SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, id, other);
-		if (LockAcquire(&tag, ShareLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
-			bk_bloom_refuse_key(other, key_type, BK_BLOOM_ADD);
-		LockRelease(&tag, ShareLock, false);
+		memcpy(part.bits, united, BK_PART_BYTES);
+		rewrite_part(writer, &part);
 	}
-}
-
-bool
-bk_prepare_for_keys(BkFilterTable *table, BkKeyType key_type)
-{
-	bool is_visible = bk_filter_table_read_latest_header(table);
-
-	if (table->shape.key_type == BK_KEY_NONE)
-	{
-		claim_key_type(table, key_type);
-
-		/* Another claim may have been committed in between. */
-		bk_filter_table_read_latest_header(table);
-		if (table->shape.key_type == BK_KEY_NONE)
-		{
-			table->shape.key_type = key_type;
-			bk_write_header(table);
-		}
-	}
-	bk_bloom_check_key(table->shape.key_type, key_type, BK_BLOOM_ADD);
-	return is_visible;
-}
-
-void
-bk_check_writable(Oid table)
-{
-	const char *action = "a write to a filter table";
-
-	if (!isTempNamespace(get_rel_namespace(table)))
-		PreventCommandIfReadOnly(action);
-	PreventCommandIfParallelMode(action);
+	list_free_deep(part.places);
 }

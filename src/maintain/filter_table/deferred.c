@@ -1,9 +1,8 @@
 /*
  * The keys that this transaction has added to filter tables, and has yet to write.
  *
- * They are written as it commits, or earlier if they outgrow maintenance_work_mem. Writing each at
- * once would leave a dead row version for every key, which nothing could prune before the commit,
- * and which each later add to that part would have to step over.
+ * They are written as it commits, or earlier if they outgrow maintenance_work_mem. Collecting them
+ * lets one rewrite of a part's bits serve all the keys that fall in it.
  */
 #include "prelude.h"
 
@@ -13,24 +12,27 @@
 #include "utils/syscache.h"
 
 #include "bloom/hash_set.h"
-#include "maintain/filter_table/pending.h"
+#include "common/sort.h"
+#include "maintain/filter_table/deferred.h"
+#include "maintain/filter_table/header.h"
 #include "maintain/filter_table/writer.h"
+#include "maintain/role.h"
 
 #define FIRST_SET_SIZE 4
 
-/* A key's share of a set that has just doubled, and of the sorted copy. */
-#define BYTES_PER_KEY 32
+/* A key's share of a set that has just doubled, and of the two copies that sorting takes. */
+#define BYTES_PER_KEY 40
 
-/* The keys that one subtransaction added to one table. */
-struct BkPendingKeys
+/* The keys that one user, in one subtransaction, added to one table. */
+struct BkDeferredKeys
 {
 	dlist_node link;
 	Oid table;
 	int depth;
 	BkKeyType key_type;
-	Oid checked_user;
+	Oid user;
+	AclMode checked_rights;
 	BkHashSet *hashes;
-	Size limit;
 };
 
 /* Deepest first, in TopTransactionContext. */
@@ -39,24 +41,24 @@ static dlist_head batches = DLIST_STATIC_INIT(batches);
 /* Set once the batches are written: another module's commit hook may still insert rows. */
 static bool is_committing;
 
-static BkPendingKeys *
+static BkDeferredKeys *
 batch_of(dlist_node *link)
 {
-	return dlist_container(BkPendingKeys, link, link);
+	return dlist_container(BkDeferredKeys, link, link);
 }
 
-static BkPendingKeys *
-find_batch(Oid table, int depth)
+static BkDeferredKeys *
+find_batch(Oid table, Oid user, int depth)
 {
 	dlist_iter each;
 
 	dlist_foreach (each, &batches)
 	{
-		BkPendingKeys *batch = batch_of(each.cur);
+		BkDeferredKeys *batch = batch_of(each.cur);
 
 		if (batch->depth < depth)
 			break;
-		if (batch->depth == depth && batch->table == table)
+		if (batch->depth == depth && batch->table == table && batch->user == user)
 			return batch;
 	}
 	return NULL;
@@ -64,7 +66,7 @@ find_batch(Oid table, int depth)
 
 /* Not in the current context: a subtransaction's is kept to the end once it has been used. */
 static uint64 *
-list_batch(BkPendingKeys *batch)
+list_batch(BkDeferredKeys *batch)
 {
 	uint64 *hashes =
 		MemoryContextAllocHuge(TopTransactionContext, batch->hashes->members * sizeof(uint64));
@@ -73,38 +75,49 @@ list_batch(BkPendingKeys *batch)
 	return hashes;
 }
 
-static Size
-memory_limit(void)
+static void
+write_hashes(Oid id, BkKeyType key_type, const uint64 *hashes, Size count)
 {
-	return (Size) maintenance_work_mem * 1024 / BYTES_PER_KEY;
+	BkFilterTable table;
+
+	/* Rights were checked as each key came. */
+	bk_filter_table_open_to_add(&table, id, ACL_NO_RIGHTS);
+
+	/*
+	 * Loose rows are right whatever shape the table has or will be given. They serve while a
+	 * restore has yet to bring the header, and while this transaction still probes an older shape.
+	 */
+	bool may_set_bits = bk_header_prepare_for_keys(&table, key_type) == NULL &&
+						(is_committing || bk_header_matches_snapshot(&table));
+	BkTableWriter *writer = bk_writer_begin(&table);
+
+	if (may_set_bits)
+		bk_writer_add_hashes(writer, hashes, count);
+	else
+		bk_writer_add_loose(writer, hashes, count);
+	bk_writer_end(writer);
+	bk_filter_table_close(&table);
 }
 
 static void
-write_batch(BkPendingKeys *batch)
+write_batch(BkDeferredKeys *batch)
 {
 	Size count = batch->hashes->members;
-	BkFilterTable table;
 
 	if (count == 0 || !SearchSysCacheExists1(RELOID, ObjectIdGetDatum(batch->table)))
 		return;
 
-	/* Rights were checked as each key came. */
-	bk_filter_table_open(&table, batch->table, RowExclusiveLock, ACL_NO_RIGHTS);
+	uint64 *hashes = list_batch(batch);
 
-	/* A snapshot from before a rebuild could not find these keys in the table, so they stay. */
-	if (bk_prepare_for_keys(&table, batch->key_type) || is_committing)
-	{
-		uint64 *hashes = list_batch(batch);
-		BkTableWriter *writer = bk_writer_begin(&table);
+	/* Constraints and indexes on the filter table can run any code, and even add more keys. */
+	bk_hash_set_reset(batch->hashes);
+	bk_sort_uint64(hashes, count);
 
-		bk_sort_hashes(hashes, count);
-		bk_writer_add_hashes(writer, hashes, count);
-		bk_writer_end(writer);
-		pfree(hashes);
-		bk_hash_set_reset(batch->hashes);
-	}
-	batch->limit = batch->hashes->members + memory_limit();
-	bk_filter_table_close(&table);
+	BkRoleSwitch role = bk_enter_role(batch->user);
+
+	write_hashes(batch->table, batch->key_type, hashes, count);
+	bk_leave_role(role);
+	pfree(hashes);
 }
 
 static void
@@ -134,7 +147,7 @@ on_transaction_event(XactEvent event, pg_attribute_unused() void *argument)
 }
 
 static void
-drop_batch(BkPendingKeys *batch)
+drop_batch(BkDeferredKeys *batch)
 {
 	dlist_delete(&batch->link);
 	bk_hash_set_destroy(batch->hashes);
@@ -142,9 +155,9 @@ drop_batch(BkPendingKeys *batch)
 }
 
 static void
-hand_to_parent(BkPendingKeys *batch)
+hand_to_parent(BkDeferredKeys *batch)
 {
-	BkPendingKeys *parent = find_batch(batch->table, batch->depth - 1);
+	BkDeferredKeys *parent = find_batch(batch->table, batch->user, batch->depth - 1);
 
 	if (parent == NULL)
 	{
@@ -171,7 +184,7 @@ on_subtransaction_event(SubXactEvent event, pg_attribute_unused() SubTransaction
 		return;
 	dlist_foreach_modify (each, &batches)
 	{
-		BkPendingKeys *batch = batch_of(each.cur);
+		BkDeferredKeys *batch = batch_of(each.cur);
 
 		if (batch->depth < depth - 1)
 			break;
@@ -184,7 +197,7 @@ on_subtransaction_event(SubXactEvent event, pg_attribute_unused() SubTransaction
 	}
 }
 
-static BkPendingKeys *
+static BkDeferredKeys *
 new_batch(Oid table, int depth)
 {
 	static bool has_callbacks;
@@ -196,74 +209,79 @@ new_batch(Oid table, int depth)
 		has_callbacks = true;
 	}
 
-	BkPendingKeys *batch = MemoryContextAlloc(TopTransactionContext, sizeof(BkPendingKeys));
+	BkDeferredKeys *batch = MemoryContextAlloc(TopTransactionContext, sizeof(BkDeferredKeys));
 
 	*batch =
-		(BkPendingKeys){.table = table,
-						.depth = depth,
-						.hashes = bk_hash_set_create(TopTransactionContext, FIRST_SET_SIZE, NULL),
-						.limit = memory_limit()};
+		(BkDeferredKeys){.table = table,
+						 .depth = depth,
+						 .user = GetUserId(),
+						 .hashes = bk_hash_set_create(TopTransactionContext, FIRST_SET_SIZE, NULL)};
 	dlist_push_head(&batches, &batch->link);
 	return batch;
 }
 
-BkPendingKeys *
-bk_pending_open(Oid id, BkKeyType key_type)
+BkDeferredKeys *
+bk_deferred_open(Oid id, BkKeyType key_type, AclMode rights)
 {
 	int depth = GetCurrentTransactionNestLevel();
-	BkPendingKeys *batch = find_batch(id, depth);
+	BkDeferredKeys *batch = find_batch(id, GetUserId(), depth);
 	BkFilterTable table;
 
-	if (batch != NULL && batch->key_type == key_type && batch->checked_user == GetUserId() &&
+	if (batch != NULL && batch->key_type == key_type && (rights & ~batch->checked_rights) == 0 &&
 		!XactReadOnly)
 		return batch;
 
 	/* The lock stays, and so makes a rebuild wait for the rows that these keys belong to. */
-	bk_check_writable(id);
-	bk_filter_table_open(&table, id, RowExclusiveLock, BK_TABLE_WRITE_RIGHTS);
-	bk_prepare_for_keys(&table, key_type);
+	bk_filter_table_check_writable(id);
+	bk_filter_table_open_to_add(&table, id, rights);
+
+	/* A missing or damaged header is for probes to report. It must not fail the user's insert. */
+	(void) bk_header_prepare_for_keys(&table, key_type);
 	bk_filter_table_close(&table);
 
 	if (batch == NULL)
 		batch = new_batch(id, depth);
 	batch->key_type = key_type;
-	batch->checked_user = GetUserId();
+	batch->checked_rights |= rights;
 	return batch;
 }
 
 void
-bk_pending_add(BkPendingKeys *batch, const uint64 *hashes, Size count)
+bk_deferred_add(BkDeferredKeys *batch, const uint64 *hashes, Size count)
 {
+	Size limit = (Size) maintenance_work_mem * 1024 / BYTES_PER_KEY;
 	bool found;
 
 	for (Size i = 0; i < count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		bk_hash_set_insert(batch->hashes, hashes[i], &found);
-		if (batch->hashes->members >= batch->limit)
+		if (batch->hashes->members >= limit)
 			write_batch(batch);
 	}
 	if (is_committing)
 		write_batch(batch);
 }
 
-bool
-bk_pending_has(Oid table, uint64 hash)
+void
+bk_deferred_probe(Oid table, const uint64 *hashes, Size count, bool *found)
 {
 	dlist_iter each;
 
 	dlist_foreach (each, &batches)
 	{
-		BkPendingKeys *batch = batch_of(each.cur);
+		BkDeferredKeys *batch = batch_of(each.cur);
 
-		if (batch->table == table && bk_hash_set_lookup(batch->hashes, hash) != NULL)
-			return true;
+		for (Size i = 0; batch->table == table && i < count; i++)
+		{
+			CHECK_FOR_INTERRUPTS();
+			found[i] |= bk_hash_set_lookup(batch->hashes, hashes[i]) != NULL;
+		}
 	}
-	return false;
 }
 
 uint64 *
-bk_pending_list(Oid table, Size *count)
+bk_deferred_list(Oid table, Size *count)
 {
 	uint64 *hashes = palloc(sizeof(uint64));
 	dlist_iter each;
@@ -271,7 +289,7 @@ bk_pending_list(Oid table, Size *count)
 	*count = 0;
 	dlist_foreach (each, &batches)
 	{
-		BkPendingKeys *batch = batch_of(each.cur);
+		BkDeferredKeys *batch = batch_of(each.cur);
 
 		if (batch->table != table)
 			continue;
@@ -279,6 +297,6 @@ bk_pending_list(Oid table, Size *count)
 		bk_hash_set_list(batch->hashes, hashes + *count);
 		*count += batch->hashes->members;
 	}
-	bk_sort_hashes(hashes, *count);
+	bk_sort_uint64(hashes, *count);
 	return hashes;
 }
