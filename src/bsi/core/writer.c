@@ -202,5 +202,6 @@ bk_bsi_writer_end(BkBsiWriter *writer)
 
 	SET_VARSIZE(value, writer->value.len);
 	memcpy(VARDATA(value), &writer->header, BK_BSI_HEADER_BYTES);
+	Assert(bk_bsi_fault(VARDATA(value), VARSIZE(value) - VARHDRSZ, BK_BSI_MAX_DEPTH) == NULL);
 	return bk_bsi_adopt(value);
 }

@@ -42,10 +42,11 @@ typedef struct Literal
 static bool
 expected(const Literal *literal, const char *what)
 {
-	ereturn(literal->escontext, false, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-			errmsg("malformed %s literal", bk_bsi_type_name(literal->width)),
-			errdetail("Expected %s at character %td.", what, literal->at - literal->text + 1),
-			errhint("Write ids and their values as in {1:10, 2:-3}."));
+	ereturn(
+		literal->escontext, false, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+		errmsg("malformed %s literal", bk_bsi_type_name(literal->width)),
+		errdetail("Expected %s at character %d.", what, (int) (literal->at - literal->text) + 1),
+		errhint("Write ids and their values as in {1:10, 2:-3}."));
 }
 
 static bool
