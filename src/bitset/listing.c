@@ -5,10 +5,10 @@
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "nodes/supportnodes.h"
-#include "optimizer/optimizer.h"
 #include "utils/array.h"
 
 #include "bitset/datum.h"
+#include "planner/once.h"
 
 #define MAX_ARRAY_MEMBERS ((int64) ((MaxAllocSize - ARR_OVERHEAD_NONULLS(1)) / sizeof(int64)))
 
@@ -162,10 +162,9 @@ BK_FUNCTION(bk_bitset_iterate_support)
 	if (!IsA(request, SupportRequestRows) || !IsA(request->node, FuncExpr) || request->root == NULL)
 		PG_RETURN_POINTER(NULL);
 
-	Const *set = (Const *) estimate_expression_value(request->root,
-													 linitial(((FuncExpr *) request->node)->args));
+	Const *set = bk_estimate_value(request->root, linitial(((FuncExpr *) request->node)->args));
 
-	if (!IsA(set, Const) || set->constisnull)
+	if (set == NULL || set->constisnull)
 		PG_RETURN_POINTER(NULL);
 	bk_bitset_open(&reader, set->constvalue);
 	request->rows = (double) bk_bitset_read_count(&reader);

@@ -82,7 +82,7 @@ bk_state_get(FunctionCallInfo fcinfo, const ExpandedObjectMethods *methods)
 	return bk_expanded_get(PG_GETARG_DATUM(0), methods);
 }
 
-/* What a transition function returns for a row that it skips: the state as it was. */
+/* What a function returns when it skips a NULL input: its first argument, as it was. */
 static inline Datum
 bk_skip_row(FunctionCallInfo fcinfo)
 {

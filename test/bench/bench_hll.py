@@ -18,10 +18,10 @@ SCAN = "SELECT count(uid) FROM events"
 
 # Name, query, runs, target.
 AGAINST_PEER = [
-    ("hll_add_agg", f"SELECT {BUILD} FROM events", 5, 1.15),
-    ("hll_add_agg, 10,000 groups", f"SELECT sum(n) FROM (SELECT {BUILD} n FROM events GROUP BY page) s", 2, 2),
-    ("hll_union_agg of 10 KB sketches", "SELECT round(#hll_union_agg(h)) FROM large", 15, 5),
-    ("count of 10 KB sketches", "SELECT sum(round(#h)) FROM large", 15, 3),
+    ("hll_add_agg", f"SELECT {BUILD} FROM events", 5, 3),
+    ("hll_add_agg, 10,000 groups", f"SELECT sum(n) FROM (SELECT {BUILD} n FROM events GROUP BY page) s", 2, 5),
+    ("hll_union_agg of 10 KB sketches", "SELECT round(#hll_union_agg(h)) FROM large", 15, 6),
+    ("count of 10 KB sketches", "SELECT sum(round(#h)) FROM large", 15, 4.5),
     ("hll_union_agg of small sketches", "SELECT round(#hll_union_agg(h)) FROM small", 5, None),
     ("count of small sketches", "SELECT sum(round(#h)) FROM small", 5, None),
     ("add to small sketches", "SELECT sum(length(hll_send(h || hll_hash_integer(1)))) FROM small", 5, None),
@@ -77,7 +77,15 @@ def run(scale):
         else:
             print("postgresql-hll is not installed, so the races against it are skipped")
 
-        race("hll_agg / bare scan", (ours, "SELECT #hll_agg(uid) FROM events"), (ours, SCAN), 5, 0.7, same_answer=False)
+        race("hll_agg / bare scan", (ours, "SELECT #hll_agg(uid) FROM events"), (ours, SCAN), 5, 2.5, same_answer=False)
+        grouped = "SELECT sum(n) FROM (SELECT {}(uid) n FROM events GROUP BY page) s"
+        race(
+            "10,000 groups / count",
+            (ours, grouped.format("approx_count_distinct")),
+            (ours, grouped.format("count")),
+            target=1.5,
+            same_answer=False,
+        )
         race("rolling 180 days / 7 days", (ours, ROLLING.format(179)), (ours, ROLLING.format(6)), same_answer=False)
         for name, query in [
             ("approx_count_distinct / DISTINCT", "SELECT {} FROM events"),

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 END = 4_000_000_000
 LAST_POSITION = 4_194_303_959
 

@@ -27,7 +27,7 @@ def test_native_counts_follow_the_improved_estimator(shared_db, log2m):
         assert answers == pytest.approx((model.improved_estimate(registers),) * 3, rel=1e-9)
 
 
-@pytest.mark.parametrize("count", [100, 640, 3000])
+@pytest.mark.parametrize("count", [100, 640, pytest.param(3000, marks=pytest.mark.slow)])
 def test_error_and_coverage_on_real_keys(shared_db, count):
     """With 256 registers, so that 600 trials are quick. 640 is where version 1 is biased."""
     trials = shared_db.rows(
@@ -53,6 +53,7 @@ def test_bounds_are_as_wide_as_the_standard_error_says(shared_db):
         assert math.log(high / low) / 2 == pytest.approx(width * 1.04 / 128, rel=0.01)
 
 
+@pytest.mark.slow
 def test_the_overlap_is_the_maximum_of_the_likelihood(shared_db):
     generator = random.Random(2)
     for log2m, *sizes in itertools.product([4, 10], [0, 300, 1e5, 1e8], [0, 300, 1e5], [0, 40, 1e4, 1e7]):

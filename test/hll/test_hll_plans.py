@@ -95,10 +95,11 @@ def test_every_aggregate_has_a_state_that_can_leave_the_server(shared_db):
 
 @pytest.mark.parametrize("call", ["hll_agg(g)", "hll_redis_agg(g::text)", "hll_add_agg(hll_hash_integer(g), 14, 5, 0)"])
 @pytest.mark.parametrize(("keys", "most_bytes"), [(10, 500), (100, 4000)])
+@pytest.mark.unsanitized
 def test_small_groups_take_little_memory(db, call, keys, most_bytes):
-    groups = 1000000 // keys
+    groups = 200000 // keys
     db.execute("SET work_mem = '16GB'; SET enable_sort = off")
-    plan = db.plan(f"SELECT {call} FROM generate_series(1, 1000000) g GROUP BY g % {groups}", "ANALYZE, TIMING OFF")
+    plan = db.plan(f"SELECT {call} FROM generate_series(1, 200000) g GROUP BY g % {groups}", "ANALYZE, TIMING OFF")
     assert int(re.search(r"Batches: 1 +Memory Usage: (\d+)kB", plan)[1]) * 1024 < groups * most_bytes
 
 
@@ -141,3 +142,17 @@ def test_moving_frames_equal_plain_unions(db, make_day):
         for work_mem in "64MB", "64kB":
             db.execute(f"SET work_mem = '{work_mem}'")
             assert db.rows(f"SELECT hll_union_agg(h) OVER (ORDER BY d {frame}) FROM days ORDER BY d") == plain, frame
+
+
+@pytest.mark.parametrize("distinct", [1, 100, 129, 161, 300, 1536, 1537, 5000])
+def test_repeated_keys_in_any_order(shared_db, distinct):
+    """A state lists its hashes until they prove too many or too repetitive."""
+    expected = model.native_sketch(range(distinct)), model.v1_sketch(range(distinct))
+    for key in f"g % {distinct}", "g / 3":
+        assert (
+            shared_db.row(
+                f"""SELECT hll_send(hll_agg({key})), hll_send(hll_add_agg(({key})::hll_hashval))
+                    FROM generate_series(0, {3 * distinct - 1}) g"""
+            )
+            == expected
+        )

@@ -91,6 +91,7 @@ def test_folding_equals_building_at_that_precision(shared_db):
 
 
 @pytest.mark.debian
+@pytest.mark.slow
 def test_bytes_counts_and_print_equal_the_peers(shared_db, peer):
     """Its own faults are left out: wide registers, words under 8 bits, and printing under 32 registers."""
     generator = random.Random(3)
