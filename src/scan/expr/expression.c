@@ -1,0 +1,106 @@
+/* Choosing how each part of an expression is evaluated. */
+#include "prelude.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+
+#include "scan/expr/expression.h"
+
+typedef struct Column
+{
+	BkExpression base;
+	AttrNumber number;
+} Column;
+
+BkEvaluator *
+bk_evaluator_create(PlanState *parent, double rows)
+{
+	BkEvaluator *evaluator = palloc(sizeof(BkEvaluator));
+	MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext, "bitkit expressions",
+												 ALLOCSET_START_SMALL_SIZES);
+
+	*evaluator = (BkEvaluator){parent, rows, memory, 1};
+	return evaluator;
+}
+
+void
+bk_evaluator_reset(BkEvaluator *evaluator)
+{
+	MemoryContextReset(evaluator->memory);
+	evaluator->scan++;
+}
+
+void *
+bk_expression_create(BkEvaluator *evaluator, const Expr *node, Size size,
+					 BkVector (*evaluate)(BkExpression *, const BkBatch *))
+{
+	BkExpression *expression = palloc0(size);
+
+	expression->evaluate = evaluate;
+	expression->evaluator = evaluator;
+	get_typlenbyval(exprType((const Node *) node), &expression->length, &expression->by_value);
+	return expression;
+}
+
+static Expr *
+without_relabeling(Expr *node)
+{
+	while (IsA(node, RelabelType))
+		node = ((RelabelType *) node)->arg;
+	return node;
+}
+
+bool
+bk_expression_is_light(Expr *operand)
+{
+	return IsA(without_relabeling(operand), Var) || get_typbyval(exprType((Node *) operand)) ||
+		   !contain_var_clause((Node *) operand);
+}
+
+static BkVector
+evaluate_column(BkExpression *expression, const BkBatch *batch)
+{
+	return bk_batch_column(batch, ((Column *) expression)->number);
+}
+
+static BkExpression *
+compile_column(BkEvaluator *evaluator, const Var *node)
+{
+	Column *column =
+		bk_expression_create(evaluator, (const Expr *) node, sizeof(Column), evaluate_column);
+
+	column->number = node->varattno;
+	return &column->base;
+}
+
+static BkExpression *
+compile_for_batches(BkEvaluator *evaluator, Expr *node)
+{
+	switch (nodeTag(node))
+	{
+		case T_Var:
+			return compile_column(evaluator, (Var *) node);
+		case T_BoolExpr:
+			return bk_compile_logic(evaluator, (BoolExpr *) node);
+		case T_NullTest:
+			return bk_compile_null_test(evaluator, (NullTest *) node);
+		case T_ScalarArrayOpExpr:
+			return bk_compile_in_list(evaluator, (ScalarArrayOpExpr *) node);
+		default:
+			return bk_compile_call(evaluator, node);
+	}
+}
+
+BkExpression *
+bk_expression_compile(BkEvaluator *evaluator, Expr *node)
+{
+	check_stack_depth();
+	node = without_relabeling(node);
+	if (!contain_var_clause((Node *) node))
+		return bk_compile_fixed(evaluator, node);
+
+	BkExpression *expression = compile_for_batches(evaluator, node);
+
+	return expression != NULL ? expression : bk_compile_by_row(evaluator, node);
+}

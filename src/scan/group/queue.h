@@ -1,0 +1,40 @@
+/*
+ * The rows that wait to be added to one group's state. A row is a few Datums. A queue is a ring of
+ * chunks that grow in size, and is freed with the memory context that they were allocated in.
+ */
+#ifndef BITKIT_SCAN_GROUP_QUEUE_H
+#define BITKIT_SCAN_GROUP_QUEUE_H
+
+/* Follows the rows of its chunk, so that one pointer is both the end of the room and the chunk. */
+typedef struct BkQueueChunk
+{
+	struct BkQueueChunk *next; /* the last points to the first */
+	Datum *rows;
+} BkQueueChunk;
+
+/* Zeros are an empty queue. */
+typedef struct BkQueue
+{
+	Datum *free;
+	BkQueueChunk *last;
+} BkQueue;
+
+extern void bk_queue_extend(BkQueue *queue, int width, MemoryContext memory);
+
+/* Room for one more row of `width` Datums. */
+static inline Datum *
+bk_queue_append(BkQueue *queue, int width, MemoryContext memory)
+{
+	if (unlikely(queue->free == (Datum *) queue->last))
+		bk_queue_extend(queue, width, memory);
+	queue->free += width;
+	return queue->free - width;
+}
+
+/* No chunk has more. */
+#define BK_QUEUE_CHUNK_DATUMS 128
+
+/* Removes the oldest chunk, and returns how many Datums it has at `rows`: 0 if there is none. */
+extern int bk_queue_take(BkQueue *queue, const Datum **rows);
+
+#endif

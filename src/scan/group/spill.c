@@ -1,0 +1,175 @@
+/*
+ * The temporary files that groups are written to when they outgrow memory. A few bits of a group's
+ * hash choose its file, so all its records meet again. A file that is still too large is divided by
+ * the next bits.
+ */
+#include "prelude.h"
+
+#include "nodes/pg_list.h"
+#include "utils/datum.h"
+#include "utils/expandeddatum.h"
+
+#include "scan/group/spill.h"
+
+#define BITS_PER_DIVISION 5
+#define FILES_PER_DIVISION (1 << BITS_PER_DIVISION)
+
+typedef struct Part
+{
+	BufFile *file;
+	int64 record_count;
+	int used_bits; /* of the hash, which all its groups have in common */
+} Part;
+
+struct BkSpill
+{
+	MemoryContext memory;
+	Part input; /* has no file while the table is being read */
+	Part outputs[FILES_PER_DIVISION];
+	bool has_begun;
+	List *unread;
+	int64 files_read;
+};
+
+BkSpill *
+bk_spill_create(void)
+{
+	BkSpill *spill = palloc0(sizeof(BkSpill));
+
+	spill->memory = CurrentMemoryContext;
+	return spill;
+}
+
+bool
+bk_spill_has_begun(const BkSpill *spill)
+{
+	return spill->has_begun;
+}
+
+bool
+bk_spill_can_divide(const BkSpill *spill)
+{
+	return spill->input.used_bits + BITS_PER_DIVISION <= 64;
+}
+
+int64
+bk_spill_files_read(const BkSpill *spill)
+{
+	return spill->files_read;
+}
+
+BufFile *
+bk_spill_add_record(BkSpill *spill, uint64 hash)
+{
+	Assert(bk_spill_can_divide(spill));
+
+	Part *part = &spill->outputs[(hash >> spill->input.used_bits) % FILES_PER_DIVISION];
+
+	if (part->file == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(spill->memory);
+
+		*part = (Part){BufFileCreateTemp(false), 0, spill->input.used_bits + BITS_PER_DIVISION};
+		MemoryContextSwitchTo(caller);
+	}
+	spill->has_begun = true;
+	part->record_count++;
+	return part->file;
+}
+
+static void
+end_input(BkSpill *spill)
+{
+	MemoryContext caller = MemoryContextSwitchTo(spill->memory);
+
+	if (spill->input.file != NULL)
+		BufFileClose(spill->input.file);
+	spill->input = (Part){0};
+	for (int i = 0; i < FILES_PER_DIVISION; i++)
+	{
+		if (spill->outputs[i].file != NULL)
+			spill->unread = lappend(spill->unread,
+									memcpy(palloc(sizeof(Part)), &spill->outputs[i], sizeof(Part)));
+		spill->outputs[i].file = NULL;
+	}
+	spill->has_begun = false;
+	MemoryContextSwitchTo(caller);
+}
+
+/* The newest file comes first, which keeps few of them open. */
+static bool
+start_next_input(BkSpill *spill)
+{
+	end_input(spill);
+	if (spill->unread == NIL)
+		return false;
+	spill->input = *(Part *) llast(spill->unread);
+	pfree(llast(spill->unread));
+	spill->unread = list_delete_last(spill->unread);
+	return true;
+}
+
+BufFile *
+bk_spill_next_file(BkSpill *spill, int64 *record_count)
+{
+	if (!start_next_input(spill))
+		return NULL;
+	if (BufFileSeek(spill->input.file, 0, 0, SEEK_SET) != 0)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not rewind a temporary file of the batch scan"));
+	spill->files_read++;
+	*record_count = spill->input.record_count;
+	return spill->input.file;
+}
+
+void
+bk_spill_reset(BkSpill *spill)
+{
+	while (start_next_input(spill))
+		continue;
+}
+
+void
+bk_spill_read(BufFile *file, void *into, Size size)
+{
+	Size found = BufFileRead(file, into, size);
+
+	if (found != size)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not read from a temporary file of the batch scan: read only %zu of "
+					   "%zu bytes",
+					   found, size));
+}
+
+/* A value is its size, which is 0 for NULL, and then its bytes. */
+void
+bk_spill_write_value(BufFile *file, NullableDatum value, bool by_value, int length)
+{
+	void *bytes = &value.value;
+	uint32 size = value.isnull ? 0 : sizeof(Datum);
+
+	if (!value.isnull && !by_value)
+	{
+		if (length == -1 && VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(value.value)))
+			value.value = datumCopy(value.value, false, length);
+		bytes = DatumGetPointer(value.value);
+		size = datumGetSize(value.value, false, length);
+	}
+	BufFileWrite(file, &size, sizeof(size));
+	BufFileWrite(file, bytes, size);
+}
+
+NullableDatum
+bk_spill_read_value(BufFile *file, bool by_value)
+{
+	NullableDatum value = {0, false};
+	uint32 size;
+
+	bk_spill_read(file, &size, sizeof(size));
+	if (size == 0)
+		return (NullableDatum){0, true};
+	if (!by_value)
+		value.value = PointerGetDatum(palloc(size));
+	bk_spill_read(file, by_value ? (void *) &value.value : DatumGetPointer(value.value), size);
+	return value;
+}

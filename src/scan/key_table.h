@@ -1,0 +1,30 @@
+/*
+ * A hash table that numbers distinct keys from 0, a batch at a time. A key has one or more columns,
+ * and its NULLs equal each other, as in GROUP BY.
+ */
+#ifndef BITKIT_SCAN_KEY_TABLE_H
+#define BITKIT_SCAN_KEY_TABLE_H
+
+#include "scan/catalog.h"
+#include "scan/read/batch.h"
+
+#define BK_KEY_ABSENT PG_UINT32_MAX
+
+typedef struct BkKeyTable BkKeyTable;
+
+/* The table and its copies of the keys live in the current memory context. */
+extern BkKeyTable *bk_key_table_create(const BkEquality *columns, int column_count);
+
+/* Both take one vector a column, and set the number of each row's key. */
+extern void bk_key_table_add(BkKeyTable *table, const BkVector *keys, int count, uint32 *numbers);
+extern void bk_key_table_find(BkKeyTable *table, const BkVector *keys, int count, uint32 *numbers);
+
+extern uint32 bk_key_table_count(const BkKeyTable *table);
+
+/* The columns of a key. */
+extern const NullableDatum *bk_key_table_key(const BkKeyTable *table, uint32 number);
+
+/* The table itself goes by the highest bits, so the lowest are free for dividing its keys. */
+extern uint64 bk_key_table_hash(const BkKeyTable *table, uint32 number);
+
+#endif
