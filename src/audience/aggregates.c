@@ -9,6 +9,7 @@
 #include "audience/counters.h"
 #include "roaring/sql/datum.h"
 #include "audience/accumulator_list.h"
+#include "common/large_result.h"
 #include "roaring/format/format.h"
 #include "audience/segment/expression.h"
 
@@ -100,7 +101,8 @@ BK_ROARING_FUNCTION(bk_rb_eval_final, bk_rb64_eval_final)
 	BkAccumulatorList *list = bk_accumulator_list_final(fcinfo, &segment_kind);
 	BkSet members = list != NULL ? bk_segment_evaluate(list->plan, tag_members, list) : (BkSet){0};
 
-	PG_RETURN_POINTER(bk_set_flatten(&members, width, BK_FORMS_SMALLEST));
+	return bk_final_result(fcinfo,
+						   PointerGetDatum(bk_set_flatten(&members, width, BK_FORMS_SMALLEST)));
 }
 
 BK_FUNCTION(bk_rb_eval_tags)
@@ -174,5 +176,6 @@ BK_ROARING_FUNCTION(bk_rb_atleast_final, bk_rb64_atleast_final)
 
 	BkSet members = bk_counters_at_least(list->accumulators, threshold_of(list));
 
-	PG_RETURN_POINTER(bk_set_flatten(&members, width, BK_FORMS_SMALLEST));
+	return bk_final_result(fcinfo,
+						   PointerGetDatum(bk_set_flatten(&members, width, BK_FORMS_SMALLEST)));
 }

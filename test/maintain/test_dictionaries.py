@@ -176,7 +176,8 @@ def test_rights(words):
     calls = ["rb_find_id('words', 'known')", "rb_id('words', 'known')", "rb_id('words', random()::text)"]
     with words.transaction(force_rollback=True):
         words.execute(f"""CREATE ROLE {role}; CREATE FUNCTION allowed(call text) RETURNS bool LANGUAGE plpgsql AS $$
-            BEGIN EXECUTE 'SELECT ' || call; RETURN true; EXCEPTION WHEN insufficient_privilege THEN RETURN false; END $$""")
+            BEGIN EXECUTE 'SELECT ' || call; RETURN true;
+            EXCEPTION WHEN insufficient_privilege THEN RETURN false; END $$""")
         assert outcomes("SELECT") == [False, False, False]
         assert outcomes(f"GRANT SELECT ON words TO {role}") == [True, True, False]
         assert outcomes(f"GRANT INSERT ON words TO {role}") == [True, True, True]

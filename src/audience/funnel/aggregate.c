@@ -12,6 +12,7 @@
 #include "audience/bitmap_array.h"
 #include "audience/funnel/chains.h"
 #include "audience/funnel/log.h"
+#include "common/large_result.h"
 #include "roaring/sql/datum.h"
 
 #define NO_LIMIT PG_UINT64_MAX
@@ -163,5 +164,6 @@ BK_ROARING_FUNCTION(bk_rb_funnel_final, bk_rb64_funnel_final)
 	bk_chains_begin(&chains, funnel->step_count, funnel->within);
 	bk_event_log_read(&funnel->log, bk_chains_consume, &chains);
 	bk_chains_end(&chains);
-	return bk_bitmap_array(fcinfo, chains.reached, funnel->step_count, width);
+	return bk_final_result(fcinfo,
+						   bk_bitmap_array(fcinfo, chains.reached, funnel->step_count, width));
 }

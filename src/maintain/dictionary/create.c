@@ -127,7 +127,7 @@ BK_FUNCTION(bk_rb_dictionary_guard)
 	const TriggerData *trigger = (TriggerData *) fcinfo->context;
 	BkDictionary dictionary;
 
-	bk_dictionary_describe(&dictionary, trigger->tg_relation);
+	bk_dictionary_describe(&dictionary, trigger->tg_relation, AccessShareLock);
 	if (TRIGGER_FIRED_BY_UPDATE(trigger->tg_event))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot change a key or a number in dictionary \"%s\"",

@@ -7,6 +7,7 @@
 #include "prelude.h"
 
 #include "access/genam.h"
+#include "access/heapam.h"
 #include "access/htup_details.h"
 #include "access/tableam.h"
 #include "access/xact.h"
@@ -16,6 +17,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "compat/dictionary_scan.h"
 #include "maintain/dictionary/keys.h"
 #include "maintain/sql.h"
 
@@ -26,21 +28,27 @@ bool
 bk_dictionary_find(const BkDictionary *dictionary, Relation table, Datum key, Snapshot snapshot,
 				   int32 *id)
 {
-	ScanKeyData condition;
-	bool is_null;
+	Relation index = index_open(dictionary->key_index, NoLock);
+	IndexScanDesc scan = bk_begin_index_scan(table, index, snapshot, 1);
+	ScanKeyData condition = dictionary->key_condition;
+	bool found = false;
 
-	ScanKeyEntryInitialize(&condition, 0, dictionary->key_column, BTEqualStrategyNumber, InvalidOid,
-						   dictionary->key_collation, dictionary->key_equality, key);
+	condition.sk_argument = key;
+	condition.sk_func.fn_mcxt = CurrentMemoryContext;
+	index_rescan(scan, &condition, 1, NULL, 0);
+	while (!found && index_getnext_tid(scan, ForwardScanDirection) != NULL)
+	{
+		TupleTableSlot *row = table_slot_create(table, NULL);
+		bool is_null;
 
-	SysScanDesc scan =
-		systable_beginscan(table, dictionary->key_index, true, snapshot, 1, &condition);
-	HeapTuple row = systable_getnext(scan);
-
-	if (row != NULL)
-		*id = DatumGetInt32(
-			heap_getattr(row, dictionary->id_column, RelationGetDescr(table), &is_null));
-	systable_endscan(scan);
-	return row != NULL;
+		found = index_fetch_heap(scan, row);
+		if (found)
+			*id = DatumGetInt32(slot_getattr(row, dictionary->id_column, &is_null));
+		ExecDropSingleTupleTableSlot(row);
+	}
+	index_endscan(scan);
+	index_close(index, NoLock);
+	return found;
 }
 
 /* Waits for the transaction, if there is one, that has inserted the key and not yet ended. */
@@ -62,22 +70,23 @@ wait_for_rival(const BkDictionary *dictionary, Relation table, Datum key)
 
 /* Returns false if a unique index already has the key, or may have it. */
 static bool
-insert_index_entries(const BkDictionary *dictionary, Relation table, TupleTableSlot *row)
+insert_index_entries(const BkDictionary *dictionary, Relation table, Datum *values, ItemPointer row)
 {
+	bool is_null = false;
 	bool is_new = true;
 
 	for (int i = 0; i < dictionary->index_count && is_new; i++)
 	{
-		Relation index = index_open(dictionary->indexes[i], RowExclusiveLock);
+		Relation index = index_open(dictionary->indexes[i], NoLock);
 		AttrNumber column = index->rd_index->indkey.values[0];
 		IndexUniqueCheck check = !index->rd_index->indisunique      ? UNIQUE_CHECK_NO
 								 : column == dictionary->key_column ? UNIQUE_CHECK_PARTIAL
 																	: UNIQUE_CHECK_YES;
 
 		/* A btree needs no IndexInfo. */
-		is_new = index_insert(index, &row->tts_values[column - 1], &row->tts_isnull[column - 1],
-							  &row->tts_tid, table, check, false, NULL) ||
-				 check != UNIQUE_CHECK_PARTIAL;
+		is_new =
+			index_insert(index, &values[column - 1], &is_null, row, table, check, false, NULL) ||
+			check != UNIQUE_CHECK_PARTIAL;
 		index_close(index, NoLock);
 	}
 	return is_new;
@@ -86,24 +95,27 @@ insert_index_entries(const BkDictionary *dictionary, Relation table, TupleTableS
 static bool
 insert_speculatively(const BkDictionary *dictionary, Relation table, Datum key, int32 id)
 {
-	TupleTableSlot *row = table_slot_create(table, NULL);
 	TransactionId transaction = GetCurrentTransactionId();
+	bool nulls[] = {false, false};
+	Datum values[2];
 
-	row->tts_values[dictionary->id_column - 1] = Int32GetDatum(id);
-	row->tts_values[dictionary->key_column - 1] = key;
-	row->tts_isnull[0] = row->tts_isnull[1] = false;
-	ExecStoreVirtualTuple(row);
+	values[dictionary->id_column - 1] = Int32GetDatum(id);
+	values[dictionary->key_column - 1] = key;
 
+	HeapTuple row = heap_form_tuple(RelationGetDescr(table), values, nulls);
 	uint32 token = SpeculativeInsertionLockAcquire(transaction);
 
-	table_tuple_insert_speculative(table, row, GetCurrentCommandId(true), 0, NULL, token);
-	slot_getallattrs(row);
+	HeapTupleHeaderSetSpeculativeToken(row->t_data, token);
+	heap_insert(table, row, GetCurrentCommandId(true), HEAP_INSERT_SPECULATIVE, NULL);
 
-	bool is_new = insert_index_entries(dictionary, table, row);
+	bool is_new = insert_index_entries(dictionary, table, values, &row->t_self);
 
-	table_tuple_complete_speculative(table, row, token, is_new);
+	if (is_new)
+		heap_finish_speculative(table, &row->t_self);
+	else
+		heap_abort_speculative(table, &row->t_self);
 	SpeculativeInsertionLockRelease(transaction);
-	ExecDropSingleTupleTableSlot(row);
+	heap_freetuple(row);
 	return is_new;
 }
 

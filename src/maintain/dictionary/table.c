@@ -4,6 +4,7 @@
 #include "access/genam.h"
 #include "access/relation.h"
 #include "access/stratnum.h"
+#include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
@@ -16,13 +17,40 @@
 
 #include "maintain/dictionary/table.h"
 
-/* Goes up when any table's definition changes. It is 0 until the callback is registered. */
-static uint64 catalog_version = 0;
+/*
+ * Goes up when any table's definition changes, and when locks are released. A description of the
+ * current epoch is still true and its locks are still held, which saves each key the lock manager's
+ * work. It is 0 until the callbacks are registered.
+ */
+static uint64 epoch = 0;
 
 static void
-note_catalog_change(pg_attribute_unused() Datum argument, pg_attribute_unused() Oid table)
+on_catalog_change(pg_attribute_unused() Datum argument, pg_attribute_unused() Oid table)
 {
-	catalog_version++;
+	epoch++;
+}
+
+static void
+on_transaction_end(pg_attribute_unused() XactEvent event, pg_attribute_unused() void *argument)
+{
+	epoch++;
+}
+
+static void
+on_subtransaction(SubXactEvent event, pg_attribute_unused() SubTransactionId own,
+				  pg_attribute_unused() SubTransactionId parent,
+				  pg_attribute_unused() void *argument)
+{
+	epoch += event == SUBXACT_EVENT_ABORT_SUB;
+}
+
+static void
+start_epochs(void)
+{
+	CacheRegisterRelcacheCallback(on_catalog_change, (Datum) 0);
+	RegisterXactCallback(on_transaction_end, NULL);
+	RegisterSubXactCallback(on_subtransaction, NULL);
+	epoch = 1;
 }
 
 static __attribute__((noreturn)) void
@@ -87,26 +115,29 @@ describe_index(BkDictionary *dictionary, Relation index)
 		index->rd_index->indkey.values[0] == dictionary->key_column)
 	{
 		Oid type = index->rd_opcintype[0];
+		Oid equality =
+			get_opfamily_member(index->rd_opfamily[0], type, type, BTEqualStrategyNumber);
 
 		dictionary->key_index = RelationGetRelid(index);
-		dictionary->key_collation = index->rd_indcollation[0];
-		dictionary->key_equality = get_opcode(
-			get_opfamily_member(index->rd_opfamily[0], type, type, BTEqualStrategyNumber));
+		ScanKeyEntryInitialize(&dictionary->key_condition, 0, 1, BTEqualStrategyNumber, InvalidOid,
+							   index->rd_indcollation[0], get_opcode(equality), (Datum) 0);
 	}
 }
 
 void
-bk_dictionary_describe(BkDictionary *dictionary, Relation table)
+bk_dictionary_describe(BkDictionary *dictionary, Relation table, LOCKMODE lock)
 {
 	BkDictionary found = {.id = RelationGetRelid(table),
-						  .catalog_version = catalog_version,
-						  .is_plain = !has_additions(table)};
+						  .epoch = epoch,
+						  .lock = lock,
+						  .is_plain =
+							  table->rd_rel->relam == HEAP_TABLE_AM_OID && !has_additions(table)};
 	ListCell *item;
 
 	describe_columns(&found, table);
 	foreach (item, RelationGetIndexList(table))
 	{
-		Relation index = index_open(lfirst_oid(item), AccessShareLock);
+		Relation index = index_open(lfirst_oid(item), lock);
 
 		describe_index(&found, index);
 		index_close(index, NoLock);
@@ -139,20 +170,20 @@ check_right(Relation table, AclMode right)
 Relation
 bk_dictionary_open(BkDictionary *dictionary, Oid id, AclMode right)
 {
-	if (catalog_version == 0)
-	{
-		CacheRegisterRelcacheCallback(note_catalog_change, (Datum) 0);
-		catalog_version = 1;
-	}
+	LOCKMODE lock = right == ACL_INSERT ? RowExclusiveLock : AccessShareLock;
 
-	Relation table =
-		try_relation_open(id, right == ACL_INSERT ? RowExclusiveLock : AccessShareLock);
+	if (epoch == 0)
+		start_epochs();
+
+	bool is_current =
+		dictionary->id == id && dictionary->epoch == epoch && dictionary->lock >= lock;
+	Relation table = is_current ? relation_open(id, NoLock) : try_relation_open(id, lock);
 
 	if (table == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("relation with OID %u does not exist", id));
-	if (dictionary->id != id || dictionary->catalog_version != catalog_version)
-		bk_dictionary_describe(dictionary, table);
+	if (!is_current)
+		bk_dictionary_describe(dictionary, table, lock);
 	check_right(table, right);
 	return table;
 }

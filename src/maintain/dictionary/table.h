@@ -5,6 +5,7 @@
 #ifndef BITKIT_MAINTAIN_DICTIONARY_TABLE_H
 #define BITKIT_MAINTAIN_DICTIONARY_TABLE_H
 
+#include "access/skey.h"
 #include "nodes/parsenodes.h"
 #include "storage/lockdefs.h"
 #include "utils/relcache.h"
@@ -15,15 +16,15 @@
 typedef struct BkDictionary
 {
 	Oid id;
-	uint64 catalog_version; /* when this was filled in */
+	uint64 epoch;  /* when this was filled in */
+	LOCKMODE lock; /* that was then taken on the table and its indexes */
 	AttrNumber id_column;
 	AttrNumber key_column;
 	Oid key_type;
 	Oid sequence;
 
 	Oid key_index;
-	Oid key_collation;
-	RegProcedure key_equality;
+	ScanKeyData key_condition; /* lacks only the key */
 
 	/* Whether an insertion involves nothing but the two columns and these plain indexes. */
 	bool is_plain;
@@ -31,12 +32,12 @@ typedef struct BkDictionary
 	Oid indexes[BK_MAX_DICTIONARY_INDEXES];
 } BkDictionary;
 
-/* Describes an open table, or raises 42809 if it is not a dictionary. */
-extern void bk_dictionary_describe(BkDictionary *dictionary, Relation table);
+/* Describes an open table and locks its indexes, or raises 42809 if it is not a dictionary. */
+extern void bk_dictionary_describe(BkDictionary *dictionary, Relation table, LOCKMODE lock);
 
 /*
  * Opens a dictionary for ACL_SELECT or ACL_INSERT, checks that right, and brings `dictionary` up to
- * date. Close the table with NoLock.
+ * date. Its indexes are locked too. Close the table with NoLock.
  */
 extern Relation bk_dictionary_open(BkDictionary *dictionary, Oid id, AclMode right);
 
