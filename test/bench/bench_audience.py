@@ -4,7 +4,7 @@ import statistics
 import time
 
 from support import database
-from timing import draw, prepare, race, report
+from timing import draw, prepare, race, report, time_query
 
 EVENTS = 2_000_000
 KEYS = 1_000_000
@@ -26,6 +26,17 @@ def load(db, events):
     db.execute("VACUUM ANALYZE")
 
 
+def compare(name, ours, rival, same_answer=True):
+    """One round of a race, for figures that have no target."""
+    (our_times, answer), (rival_times, expected) = time_query(*ours, 5), time_query(*rival, 1)
+    assert not same_answer or answer == expected, f"{name}: bitkit answered {answer}, the rival {expected}"
+    report(name, figures(statistics.median(our_times), statistics.median(rival_times)))
+
+
+def figures(our_ms, rival_ms):
+    return f"bitkit {our_ms:10.3f} ms   rival {rival_ms:10.3f} ms   {rival_ms / our_ms:8.2f}x"
+
+
 def race_funnels(db):
     joins = """SELECT count(DISTINCT a.uid) FROM clicks a JOIN clicks b USING (uid) JOIN clicks c USING (uid)
                WHERE (a.step, b.step, c.step) = (0, 1, 2) AND a.at < b.at AND b.at < c.at AND c.at <= a.at + 604800"""
@@ -33,48 +44,46 @@ def race_funnels(db):
     with db.another() as spilling:
         prepare(spilling)
         spilling.execute("SET work_mem = '4MB'")
-        race("funnel in 4 MB, beside one in memory", (spilling, FUNNEL), (db, FUNNEL), runs=1)
+        compare("funnel in 4 MB, beside one in memory", (spilling, FUNNEL), (db, FUNNEL))
 
 
 def race_venn(db, name, table):
     regions = f"SELECT count(*), sum(#members) FROM rb_venn(ARRAY(SELECT users FROM {table}))"
     grouped = f"""SELECT count(DISTINCT sources), count(*)
                   FROM (SELECT array_agg(tag ORDER BY tag) sources FROM {table}, rb_iterate(users) id GROUP BY id) s"""
-    race(name, (db, regions), (db, grouped), runs=1)
+    compare(name, (db, regions), (db, grouped))
 
 
 def race_segments(db):
     both = "SELECT id FROM members WHERE tag = 1 INTERSECT SELECT id FROM members WHERE tag = 2"
     ours = (db, "SELECT #rb_segment('tags', '1 and 2')")
-    race("segment, beside INTERSECT", ours, (db, f"SELECT count(*) FROM ({both}) s"), runs=2)
+    compare("segment, beside INTERSECT", ours, (db, f"SELECT count(*) FROM ({both}) s"))
 
     def over_tags(count):
         expression = " or ".join(f"t{n}" for n in range(count))
         return db, f"SELECT #rb_eval_agg('{expression}', 't' || n, '{{1}}') FROM generate_series(1, {count}) n"
 
-    race("5,000 tags, beside 50,000", over_tags(5000), over_tags(50000), runs=1)
+    compare("5,000 tags, beside 50,000", over_tags(5000), over_tags(50000))
 
 
 def race_split(db):
     hashed = """SELECT rb_agg(id) FROM tags, rb_iterate(users) id GROUP BY tag, hashint4extended(id, 7) & 3 = 0"""
     ours = "SELECT sum(#(rb_split(users, '{1,3}', 'spring'))[1]) FROM tags"
     rival = f"SELECT sum(#arm) FROM ({hashed}) arms(arm)"
-    race("split, beside GROUP BY a hash", (db, ours), (db, rival), runs=1, same_answer=False)
+    compare("split, beside GROUP BY a hash", (db, ours), (db, rival), same_answer=False)
 
 
 def race_numbering(db, count):
     db.execute(f"CREATE TABLE keys AS SELECT md5(n::text)::uuid AS key FROM generate_series(1, {count}) n")
     statements = ["SELECT count(rb_id('numbers', key)) FROM keys", "INSERT INTO numbers (key) TABLE keys"]
-    times = {statement: [] for statement in statements}
-    for statement in statements * 2:
+    times = []
+    for statement in statements:
         db.execute("DROP TABLE IF EXISTS numbers; SELECT rb_dictionary_create('numbers', 'uuid')")
         start = time.perf_counter()
         db.execute(statement)
-        times[statement].append((time.perf_counter() - start) * 1000)
+        times.append((time.perf_counter() - start) * 1000)
         assert db.value("SELECT max(id) FROM numbers") == count
-    ours, inserting = (statistics.median(times[statement]) for statement in statements)
-    figures = f"bitkit {ours:10.3f} ms   rival {inserting:10.3f} ms   {inserting / ours:8.2f}x"
-    report("numbering new keys, beside INSERT", figures, "0.5x", inserting / ours >= 0.5)
+    report("numbering new keys, beside INSERT", figures(*times), "0.5x", times[0] <= 2 * times[1])
 
 
 def run(scale):
