@@ -95,11 +95,12 @@ def test_every_aggregate_has_a_state_that_can_leave_the_server(shared_db):
 
 @pytest.mark.parametrize("call", ["hll_agg(g)", "hll_redis_agg(g::text)", "hll_add_agg(hll_hash_integer(g), 14, 5, 0)"])
 @pytest.mark.parametrize(("keys", "most_bytes"), [(10, 500), (100, 4000)])
+@pytest.mark.slow
 @pytest.mark.unsanitized
 def test_small_groups_take_little_memory(db, call, keys, most_bytes):
-    groups = 200000 // keys
+    groups = 1000000 // keys
     db.execute("SET work_mem = '16GB'; SET enable_sort = off")
-    plan = db.plan(f"SELECT {call} FROM generate_series(1, 200000) g GROUP BY g % {groups}", "ANALYZE, TIMING OFF")
+    plan = db.plan(f"SELECT {call} FROM generate_series(1, 1000000) g GROUP BY g % {groups}", "ANALYZE, TIMING OFF")
     assert int(re.search(r"Batches: 1 +Memory Usage: (\d+)kB", plan)[1]) * 1024 < groups * most_bytes
 
 
