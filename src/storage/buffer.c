@@ -1,6 +1,6 @@
 /*
- * Faulting in fresh pages costs as much as fetching a value into them, and malloc() returns large
- * blocks to the kernel as soon as they are free. So a few spare buffers are kept for the next load.
+ * Memory for the payloads that the cache loads. Faulting in fresh pages costs as much as fetching a
+ * value into them, so small buffers should reuse pages, and large ones should take huge pages.
  */
 #include "prelude.h"
 
@@ -11,76 +11,49 @@
 
 #include "storage/buffer.h"
 
-#define MAX_SPARES 8
-#define MAX_SPARE_BYTES ((Size) 4 << 20)
+#define REUSED_BYTES ((Size) 4 << 20)
 #define HUGE_PAGE_BYTES ((Size) 2 << 20)
 
-static MemoryContext buffer_memory;
-static BkBuffer spares[MAX_SPARES]; /* oldest first */
-static int spare_count;
-static Size spare_bytes;
-
-static BkBuffer
-remove_spare(int index)
+/*
+ * glibc keeps free memory up to twice the largest block that the process has freed, and gives the
+ * rest back to the kernel after every statement. Freeing one untouched block raises that mark, as
+ * any sort in the backend would. Results, which are many small blocks, gain as much as buffers do.
+ */
+void
+bk_keep_freed_pages(void)
 {
-	BkBuffer spare = spares[index];
-
-	memmove(&spares[index], &spares[index + 1], (--spare_count - index) * sizeof(BkBuffer));
-	spare_bytes -= spare.capacity;
-	return spare;
+	pfree(MemoryContextAlloc(TopMemoryContext, REUSED_BYTES));
 }
 
-/* A buffer too large to keep faults once in 2 MB instead, where the kernel allows it. */
 static void
-prefer_huge_pages(pg_attribute_unused() BkBuffer buffer)
+prefer_huge_pages(pg_attribute_unused() char *buffer, pg_attribute_unused() Size size)
 {
 #ifdef MADV_HUGEPAGE
-	uintptr_t start = TYPEALIGN(HUGE_PAGE_BYTES, buffer.data);
-	uintptr_t end = TYPEALIGN_DOWN(HUGE_PAGE_BYTES, buffer.data + buffer.capacity);
+	uintptr_t start = TYPEALIGN(HUGE_PAGE_BYTES, buffer);
+	uintptr_t end = TYPEALIGN_DOWN(HUGE_PAGE_BYTES, buffer + size);
 
-	if (buffer.capacity > MAX_SPARE_BYTES)
-		(void) madvise((void *) start, end - start, MADV_HUGEPAGE);
+	(void) madvise((void *) start, end - start, MADV_HUGEPAGE);
 #endif
 }
 
-BkBuffer
-bk_buffer_take(Size size)
+char *
+bk_buffer_alloc(Size size)
 {
-	for (int i = spare_count - 1; i >= 0; i--)
-		if (spares[i].capacity >= size && spares[i].capacity <= size + size / 8)
-			return remove_spare(i);
+	static MemoryContext memory;
 
-	if (buffer_memory == NULL)
-		buffer_memory =
-			AllocSetContextCreate(TopMemoryContext, "bitkit buffers", ALLOCSET_SMALL_SIZES);
+	if (memory == NULL)
+		memory = AllocSetContextCreate(TopMemoryContext, "bitkit buffers", ALLOCSET_SMALL_SIZES);
 
-	/* A little slack lets values of nearly one size share buffers. */
-	BkBuffer buffer = {.capacity = size + (size <= MAX_SPARE_BYTES ? size / 64 : 0)};
+	char *buffer = MemoryContextAlloc(memory, size);
 
-	buffer.data = MemoryContextAlloc(buffer_memory, buffer.capacity);
-	prefer_huge_pages(buffer);
+	if (size > REUSED_BYTES)
+		prefer_huge_pages(buffer, size);
 	return buffer;
 }
 
 void
-bk_buffer_give_back(BkBuffer buffer)
+bk_return_free_memory(void)
 {
-	if (buffer.capacity > MAX_SPARE_BYTES)
-	{
-		pfree(buffer.data);
-		return;
-	}
-	while (spare_count == MAX_SPARES || spare_bytes + buffer.capacity > MAX_SPARE_BYTES)
-		pfree(remove_spare(0).data);
-	spares[spare_count++] = buffer;
-	spare_bytes += buffer.capacity;
-}
-
-void
-bk_buffer_free_spares(void)
-{
-	while (spare_count > 0)
-		pfree(remove_spare(0).data);
 #ifdef __GLIBC__
 	malloc_trim(0);
 #endif

@@ -1,17 +1,13 @@
-/* Memory for the payloads that the cache loads. It outlives every statement: give it back. */
+/* Memory for the payloads that the cache loads. It outlives every statement, so pfree() it. */
 #ifndef BITKIT_STORAGE_BUFFER_H
 #define BITKIT_STORAGE_BUFFER_H
 
-typedef struct BkBuffer
-{
-	char *data;
-	Size capacity;
-} BkBuffer;
+extern char *bk_buffer_alloc(Size size);
 
-extern BkBuffer bk_buffer_take(Size size);
-extern void bk_buffer_give_back(BkBuffer buffer);
+/* Has the C library keep a few megabytes of freed memory for the next statement. */
+extern void bk_keep_freed_pages(void);
 
-/* Frees the spare buffers, and has the C library hand its free memory back to the system. */
-extern void bk_buffer_free_spares(void);
+/* Has the C library hand its free memory back to the system. */
+extern void bk_return_free_memory(void);
 
 #endif

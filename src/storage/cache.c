@@ -19,6 +19,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "storage/buffer.h"
 #include "storage/cache.h"
 #include "storage/statement.h"
 
@@ -195,7 +196,7 @@ bk_cache_end_statement(void)
 	shrink(&fresh, 0);
 	shrink(&held, 0);
 	if (held_much)
-		bk_buffer_free_spares();
+		bk_return_free_memory();
 	bk_shared_unpin_unless(is_pinned_here);
 	statement_start = longest_gap = 0;
 }
@@ -266,6 +267,7 @@ find_entry(const BkCacheKey *key)
 		HASHCTL shape = {.keysize = sizeof(BkCacheKey), .entrysize = sizeof(BkCacheEntry)};
 
 		entries = hash_create("bitkit cache entries", 64, &shape, HASH_ELEM | HASH_BLOBS);
+		bk_keep_freed_pages();
 	}
 
 	BkCacheEntry *entry = hash_search(entries, key, HASH_ENTER, &found);
@@ -407,7 +409,7 @@ bk_cache_set_limits(Size between_statements, Size within_statement)
 	statement_limit = within_statement;
 	shrink(&admitted, cache_limit);
 	if (is_lower && entries != NULL)
-		bk_buffer_free_spares();
+		bk_return_free_memory();
 }
 
 void
@@ -424,7 +426,7 @@ bk_cache_discard(void)
 		hash_destroy(entries);
 		entries = NULL;
 	}
-	bk_buffer_free_spares();
+	bk_return_free_memory();
 }
 
 BkCacheStats

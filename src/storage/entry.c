@@ -3,6 +3,7 @@
 
 #include "access/detoast.h"
 
+#include "storage/buffer.h"
 #include "storage/entry.h"
 
 /* Memory joins an entry only once it is filled, so that an error frees it. */
@@ -32,20 +33,20 @@ keep_new_memory(BkCacheEntry *entry, MemoryContext caller)
 static void
 fetch_uncompressed(BkCacheEntry *entry, struct varlena *stored)
 {
-	const BkBuffer buffer = bk_buffer_take(entry->size);
+	char *const buffer = bk_buffer_alloc(entry->size);
 
 	PG_TRY();
 	{
-		bk_toast_read(stored, buffer.data, entry->size, &entry->identity);
+		bk_toast_read(stored, buffer, entry->size, &entry->identity);
 	}
 	PG_CATCH();
 	{
-		bk_buffer_give_back(buffer);
+		pfree(buffer);
 		PG_RE_THROW();
 	}
 	PG_END_TRY();
 	entry->buffer = buffer;
-	entry->data = buffer.data;
+	entry->data = buffer;
 }
 
 static void
@@ -66,11 +67,11 @@ fetch_compressed(BkCacheEntry *entry, struct varlena *stored)
 static void
 free_private_memory(BkCacheEntry *entry)
 {
-	if (entry->buffer.data != NULL)
-		bk_buffer_give_back(entry->buffer);
+	if (entry->buffer != NULL)
+		pfree(entry->buffer);
 	if (entry->memory != NULL)
 		MemoryContextDelete(entry->memory);
-	entry->buffer = (BkBuffer){0};
+	entry->buffer = NULL;
 	entry->memory = NULL;
 }
 
@@ -159,6 +160,6 @@ bk_entry_bytes(const BkCacheEntry *entry)
 {
 	if (entry->data == NULL)
 		return 0;
-	return sizeof(BkCacheEntry) + entry->buffer.capacity +
+	return sizeof(BkCacheEntry) + (entry->buffer != NULL ? entry->size : 0) +
 		   (entry->memory != NULL ? MemoryContextMemAllocated(entry->memory, true) : 0);
 }

@@ -4,7 +4,6 @@
 
 #include "lib/ilist.h"
 
-#include "storage/buffer.h"
 #include "storage/shared.h"
 #include "storage/toast.h"
 
@@ -26,7 +25,7 @@ typedef struct BkCacheEntry
 	Size slice_cost; /* what slices have cost so far, in bytes fetched in bulk */
 
 	/* Where `data` lives: in one of the first three. */
-	BkBuffer buffer;
+	char *buffer;
 	BkSharedRef shared;
 	MemoryContext memory; /* also holds `decoded` and `compressed` */
 	bool is_borrowed;     /* whether it lives in `shared` */

@@ -7,6 +7,8 @@ from dialects import ARRAYS, PLAIN, UNIVERSE, VERSION_1_SKETCH
 
 SWITCHES = ["seqscan", "bitmapscan", "indexscan", "sort", "hashagg", "hashjoin", "nestloop", "material"]
 
+SHORTCUTS = ["batch_scan", "count_fusion", "member_index", "evaluate_once"]
+
 
 class Draw:
     """Two of these with one seed and subject draw the same trees, whichever dialect writes them."""
@@ -69,6 +71,7 @@ class Draw:
 
     def planner_settings(self):
         settings = [f"SET LOCAL enable_{switch} = off" for switch in SWITCHES if self.random.random() < 0.2]
+        settings += [f"SET LOCAL bitkit.enable_{switch} = off" for switch in SHORTCUTS if self.random.random() < 0.1]
         return [*settings, f"SET LOCAL bitkit.cache_size = {self.pick(0, 65536)}", "SET LOCAL jit = off"]
 
 
