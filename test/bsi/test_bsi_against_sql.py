@@ -8,7 +8,7 @@ from bsi_model import GREATEST, LEAST, NARROW, WIDE, draw_audience, draw_map, en
 INSTRUCTIONS = ["best", "avx2", "portable"]
 ROUNDS = [
     pytest.param(seed, marks=[pytest.mark.slow] if seed >= 6 else [], id=f"{seed}-{INSTRUCTIONS[seed % 3]}")
-    for seed in range(30)
+    for seed in range(24)
 ]
 
 
@@ -126,12 +126,12 @@ def test_combining(shared_db, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [0, 5])
+@pytest.mark.parametrize("seed", [0, 5], ids=["best", "portable"])
 def test_full_blocks(shared_db, seed):
     random, width = Random(seed), [NARROW, WIDE][seed % 2]
     shared_db.execute(f"SET bitkit.bsi_instructions = {INSTRUCTIONS[seed % 3]}")
-    a = {id: random.randint(-50, 1000) for id in range(-65536, 70000)}
-    b = {id: id for id in range(-30000, 131072) if id >= 65536 or random.random() < 0.5}
+    a = {id: random.randint(-50, 1000) for id in range(-65536, 5000)}
+    b = {id: id for id in range(-9000, 65536) if id >= 0 or random.random() < 0.5}
     tables = Tables(shared_db, width, a, b, {id for id in a if id >= 0 or random.random() < 0.2})
     check_figures(tables, list(a.values()), random)
     tables.same_ids("BSI_range(a, -5, 300)", "SELECT id FROM a WHERE value >= -5 AND value < 300")

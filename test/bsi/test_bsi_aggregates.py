@@ -52,8 +52,11 @@ def test_every_plan_gives_the_same_value(shared_db, width_of_events, kind):
         db.execute("SET work_mem = '256kB'; SET enable_sort = off")
         assert db.value(by_parts) == stored
         db.force_parallel()
-        assert "Gather" in db.plan(whole)
-        assert db.value(whole) == stored
+        for batch_scan in ["on", "off"]:
+            db.execute(f"SET bitkit.enable_batch_scan = {batch_scan}")
+            assert "Gather" in db.plan(whole)
+            assert ("Batch" in db.plan(whole)) == (batch_scan == "on")
+            assert db.value(whole) == db.value(by_parts) == stored
 
 
 def test_states_travel_as_text(shared_db, width_of_events):
