@@ -5,7 +5,7 @@ CREATE FUNCTION bitkit_after_command(command pg_ddl_command) RETURNS void
     AS 'MODULE_PATHNAME', 'bk_bitkit_after_command' LANGUAGE c STRICT;
 
 --: Internal: tells rollups and filter tables that a relation has lost a trigger, or is gone.
-CREATE FUNCTION bitkit_after_drop(relation oid, by_name boolean) RETURNS void
+CREATE FUNCTION bitkit_after_drop(relation oid, trigger_name name, by_name boolean) RETURNS void
     AS 'MODULE_PATHNAME', 'bk_bitkit_after_drop' LANGUAGE c STRICT;
 
 REVOKE ALL ON FUNCTION bitkit_after_command, bitkit_after_drop FROM PUBLIC;
@@ -24,14 +24,14 @@ BEGIN
                           WHERE p.pronamespace = home AND p.proname IN ('bitkit_rollup_trigger', 'bloom_table_trigger'))
         THEN
             EXECUTE format($query$
-                SELECT %s.bitkit_after_drop(relation, by_name) FROM (
-                    SELECT coalesce(gone.objid, to_regclass(format('%%I.%%I', VARIADIC t.address_names[1:2]))::oid),
-                           bool_or(t.original)
+                SELECT %s.bitkit_after_drop(relation, trigger_name, by_name) FROM (
+                    SELECT DISTINCT coalesce(gone.objid, to_regclass(format('%%I.%%I', VARIADIC t.address_names))::oid),
+                           CASE WHEN gone.objid IS NULL THEN t.address_names[3] ELSE '' END::name, t.original
                     FROM pg_event_trigger_dropped_objects() t
                     LEFT JOIN pg_event_trigger_dropped_objects() gone
                         ON gone.classid = 'pg_class'::regclass AND gone.objsubid = 0
                            AND gone.address_names = t.address_names[1:2]
-                    WHERE t.object_type = 'trigger' GROUP BY 1) dropped(relation, by_name)$query$, home);
+                    WHERE t.object_type = 'trigger') dropped(relation, trigger_name, by_name)$query$, home);
         END IF;
     ELSIF EXISTS (SELECT FROM pg_proc p
                   JOIN pg_depend d ON d.refclassid = 'pg_proc'::regclass AND d.refobjid = p.oid

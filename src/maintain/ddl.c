@@ -122,14 +122,14 @@ BK_FUNCTION(bk_bitkit_after_command)
 	PG_RETURN_VOID();
 }
 
-/* The arguments are a relation that lost a trigger, and whether the command named that trigger. */
+/* The arguments are a relation, the trigger that it lost, and whether the command named that. */
 BK_FUNCTION(bk_bitkit_after_drop)
 {
 	Oid table = PG_GETARG_OID(0);
 
 	announce((BkDdl){get_rel_name(table) == NULL ? BK_DDL_TABLE_DROPPED
-					 : PG_GETARG_BOOL(1)         ? BK_DDL_TRIGGERS_CHANGED
+					 : PG_GETARG_BOOL(2)         ? BK_DDL_TRIGGERS_CHANGED
 												 : BK_DDL_TRIGGERS_CASCADED,
-					 .object = table});
+					 .object = table, .dropped_trigger = NameStr(*PG_GETARG_NAME(1))});
 	PG_RETURN_VOID();
 }

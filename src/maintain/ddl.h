@@ -26,6 +26,7 @@ typedef struct BkDdl
 	Oid object;
 	Oid parent;
 	AttrNumber column;
+	const char *dropped_trigger; /* its name, or NULL if no trigger was dropped */
 } BkDdl;
 
 /*
