@@ -146,8 +146,14 @@ BK_FUNCTION(bk_bloom_describe)
 	initStringInfo(&line);
 	appendStringInfo(&line, "%s: ", bk_bloom_type_name(shape->kind));
 	append_estimate(&line, bk_bloom_keys(&census), shape->key_type);
-	appendStringInfo(&line, ", capacity " INT64_FORMAT " at error %g", shape->capacity,
-					 shape->error);
+
+	/* An imported filter does not record what it was sized for. */
+	if (shape->capacity == 0)
+		appendStringInfo(&line, ", " UINT64_FORMAT " bits from %s", bk_bloom_bits(shape),
+						 bk_bloom_maker(shape));
+	else
+		appendStringInfo(&line, ", capacity " INT64_FORMAT " at error %g", shape->capacity,
+						 shape->error);
 	appendStringInfo(&line, ", %u hash%s, %.1f%% full, %zu bytes", shape->hashes,
 					 shape->hashes == 1 ? "" : "es", 100 * bk_bloom_fill(&census),
 					 stored_bytes(PG_GETARG_DATUM(0)));

@@ -58,6 +58,14 @@ def test_filters(shared_db, type_name):
     assert line == f"{type_name}: about {count} text keys, {shape}, {size} bytes"
 
 
+def test_an_imported_filter(shared_db):
+    """One Parquet block of 256 bits that holds the INT64 1, which sets 8 of them."""
+    header = "15401c1c00001c1c00001c1c000000"
+    block = "0000000800000002000000020000020000000004000000084000000000010000"
+    line, size = described(shared_db, f"bloom_import(decode('{header}{block}', 'hex'), 'parquet', 'bigint')")
+    assert line == f"bloom: about 1 integer key, 256 bits from parquet, 8 hashes, 3.1% full, {size} bytes"
+
+
 @pytest.mark.parametrize(
     "value, expected",
     [
