@@ -208,6 +208,7 @@ def test_a_dependent_extension_moves_too(peer, way, server, tmp_path):
 
 
 @needs_hll
+@pytest.mark.slow
 def test_a_plain_dump_restores_into_another_schema_with_only_the_documented_error(server, tmp_path):
     with shop_with("hll", schema="kit"):
         run_on_shop("CREATE TABLE days AS SELECT kit.hll_add_agg(kit.hll_hash_integer(1)) AS users")
@@ -222,6 +223,7 @@ def test_a_plain_dump_restores_into_another_schema_with_only_the_documented_erro
 
 
 @needs_hll
+@pytest.mark.slow
 def test_a_move_does_not_start_without_the_stand_in_that_it_needs(server, tmp_path):
     with shop_with("hll"):
         add_dependent("hll")
