@@ -5,8 +5,10 @@
 #include "commands/extension.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/lsyscache.h"
 
 #include "planner/init.h"
 #include "planner/once.h"
@@ -207,4 +209,17 @@ bk_estimate_value(PlannerInfo *root, Node *expression)
 	else if (root != NULL && !IsA(expression, Const))
 		expression = estimate_expression_value(root, expression);
 	return IsA(expression, Const) ? (Const *) expression : NULL;
+}
+
+/* For a test of one key in one of the extension's sets, given in either order. */
+BK_FUNCTION(bk_probe_support)
+{
+	SupportRequestSimplify *request = (SupportRequestSimplify *) PG_GETARG_POINTER(0);
+
+	if (!IsA(request, SupportRequestSimplify))
+		PG_RETURN_POINTER(NULL);
+
+	bool key_is_first = getBaseType(exprType(linitial(request->fcall->args))) < FirstNormalObjectId;
+
+	PG_RETURN_POINTER(bk_evaluate_once(request->root, request->fcall, key_is_first ? 1 : 0));
 }
