@@ -1,5 +1,5 @@
 /*
- * The flat form only travels between the processes of one query, and is no stored format. It is a
+ * The flat form only travels between the processes of one query, and is never stored. It is a
  * list of pieces, each a 32-bit length and that many bytes: the label, then a 64-bit portable
  * bitmap for each accumulator.
  */
@@ -7,15 +7,15 @@
 
 #include "mb/pg_wchar.h"
 
+#include "audience/accumulator_list.h"
 #include "common/io.h"
 #include "common/value.h"
-#include "audience/accumulator_list.h"
 #include "roaring/format/format.h"
 #include "roaring/sql/io.h"
 
 #define TYPE_NAME "rb_agg_state"
 
-/* Returns the size; with no `out`, that is all that it does. */
+/* Returns the size of the flat form, and also writes it unless `out` is NULL. */
 static Size
 write_pieces(BkAccumulatorList *list, char *out)
 {

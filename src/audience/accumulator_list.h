@@ -27,7 +27,8 @@ struct BkAccumulatorList
 	const BkAccumulatorListKind *kind;
 	const char *label;
 	Size label_length;
-	const void *plan;
+	Datum toasted_label; /* as a table holds it, if it came from one; otherwise 0 */
+	const void *plan;    /* what `start` made of the label */
 	BkAccumulator *accumulators;
 	int count;
 };

@@ -5,13 +5,14 @@
 #include "nodes/primnodes.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/datum.h"
 
-#include "audience/counters.h"
-#include "roaring/sql/datum.h"
 #include "audience/accumulator_list.h"
+#include "audience/counters.h"
+#include "audience/segment/expression.h"
 #include "common/large_result.h"
 #include "roaring/format/format.h"
-#include "audience/segment/expression.h"
+#include "roaring/sql/datum.h"
 
 static void
 require_label(FunctionCallInfo fcinfo, int argument, const BkAccumulatorListKind *kind)
@@ -41,7 +42,7 @@ merge_tag(BkAccumulatorList *list, int tag, const BkSet *set)
 static const BkAccumulatorListKind segment_kind = {"the segment expression", start_segment,
 												   merge_tag};
 
-/* Whether the aggregate's first argument is a constant, a parameter or an uncorrelated subquery. */
+/* Whether the aggregate's first argument is a constant, a parameter or an outer value. */
 static bool
 has_fixed_expression(FunctionCallInfo fcinfo)
 {
@@ -58,20 +59,44 @@ has_fixed_expression(FunctionCallInfo fcinfo)
 	return IsA(expression, Const) || IsA(expression, Param);
 }
 
+/*
+ * The state, after checking that the row has its expression. To compare a long expression in full
+ * for each of its many tags would take quadratic time, so a fixed one is not compared at all, and
+ * one from a table is compared in its compressed form, or by its TOAST pointer.
+ */
+static BkAccumulatorList *
+resume_segment(FunctionCallInfo fcinfo)
+{
+	BkAccumulatorList *list = bk_accumulator_list_final(fcinfo, &segment_kind);
+	Datum given = PG_GETARG_DATUM(1);
+	Pointer bytes = DatumGetPointer(given);
+
+	if (list != NULL && has_fixed_expression(fcinfo))
+		return list;
+	if (list != NULL && list->toasted_label != (Datum) 0 &&
+		datumIsEqual(given, list->toasted_label, false, -1))
+		return list;
+
+	text *expression = PG_GETARG_TEXT_PP(1);
+
+	list = bk_accumulator_list_resume(fcinfo, &segment_kind, VARDATA_ANY(expression),
+									  VARSIZE_ANY_EXHDR(expression));
+	if (list->toasted_label == (Datum) 0 &&
+		(VARATT_IS_EXTERNAL_ONDISK(bytes) || VARATT_IS_COMPRESSED(bytes)))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(list->header.eoh_context);
+
+		list->toasted_label = datumCopy(given, false, -1);
+		MemoryContextSwitchTo(caller);
+	}
+	return list;
+}
+
 BK_ROARING_FUNCTION(bk_rb_eval_trans, bk_rb64_eval_trans)
 {
 	require_label(fcinfo, 1, &segment_kind);
 
-	BkAccumulatorList *list = bk_accumulator_list_final(fcinfo, &segment_kind);
-
-	/* Comparing a long expression for each of its many tags would take quadratic time. */
-	if (list == NULL || !has_fixed_expression(fcinfo))
-	{
-		text *expression = PG_GETARG_TEXT_PP(1);
-
-		list = bk_accumulator_list_resume(fcinfo, &segment_kind, VARDATA_ANY(expression),
-										  VARSIZE_ANY_EXHDR(expression));
-	}
+	BkAccumulatorList *list = resume_segment(fcinfo);
 
 	if (!PG_ARGISNULL(2) && !PG_ARGISNULL(3))
 	{
@@ -140,12 +165,12 @@ start_counters(BkAccumulatorList *list)
 }
 
 static void
-merge_plane(BkAccumulatorList *list, int bit, const BkSet *set)
+merge_bit(BkAccumulatorList *list, int bit, const BkSet *set)
 {
 	bk_counters_add(list->accumulators, bit, set);
 }
 
-static const BkAccumulatorListKind counters_kind = {"k", start_counters, merge_plane};
+static const BkAccumulatorListKind counters_kind = {"k", start_counters, merge_bit};
 
 BK_ROARING_FUNCTION(bk_rb_atleast_trans, bk_rb64_atleast_trans)
 {
@@ -158,7 +183,7 @@ BK_ROARING_FUNCTION(bk_rb_atleast_trans, bk_rb64_atleast_trans)
 	int length = pg_lltoa(PG_GETARG_INT64(2), label);
 	BkAccumulatorList *list = bk_accumulator_list_resume(fcinfo, &counters_kind, label, length);
 
-	merge_plane(list, 0, BK_GETARG_SET(1));
+	merge_bit(list, 0, BK_GETARG_SET(1));
 	return bk_state_datum(list);
 }
 

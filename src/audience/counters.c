@@ -12,24 +12,24 @@ bit_length(uint64 number)
 }
 
 int
-bk_counters_create(uint64 threshold, BkAccumulator **planes)
+bk_counters_create(uint64 threshold, BkAccumulator **slices)
 {
 	int count = bit_length(threshold) + 1;
 
-	*planes = palloc(count * sizeof(BkAccumulator));
+	*slices = palloc(count * sizeof(BkAccumulator));
 	for (int i = 0; i < count; i++)
-		bk_accumulator_init(&(*planes)[i], i + 1 < count ? BK_XOR : BK_OR);
+		bk_accumulator_init(&(*slices)[i], i + 1 < count ? BK_XOR : BK_OR);
 	return count;
 }
 
 void
-bk_counters_add(BkAccumulator *planes, int bit, const BkSet *set)
+bk_counters_add(BkAccumulator *slices, int bit, const BkSet *set)
 {
-	BkSet carry = planes[bit].op == BK_XOR ? bk_accumulator_overlap(&planes[bit], set) : (BkSet){0};
+	BkSet carry = slices[bit].op == BK_XOR ? bk_accumulator_overlap(&slices[bit], set) : (BkSet){0};
 
-	bk_accumulator_add(&planes[bit], set);
+	bk_accumulator_add(&slices[bit], set);
 	if (carry.length > 0)
-		bk_counters_add(planes, bit + 1, &carry);
+		bk_counters_add(slices, bit + 1, &carry);
 	bk_set_free(&carry);
 }
 
@@ -38,15 +38,15 @@ bk_counters_add(BkAccumulator *planes, int bit, const BkSet *set)
  * enough below; where it has a zero, a one there is enough by itself.
  */
 BkSet
-bk_counters_at_least(BkAccumulator *planes, uint64 threshold)
+bk_counters_at_least(BkAccumulator *slices, uint64 threshold)
 {
 	int lowest = pg_rightmost_one_pos64(threshold);
-	BkSet enough = bk_accumulator_view(&planes[lowest]);
+	BkSet enough = bk_accumulator_view(&slices[lowest]);
 
 	for (int bit = lowest + 1; bit <= bit_length(threshold); bit++)
 	{
-		BkSet plane = bk_accumulator_view(&planes[bit]);
-		BkSet next = bk_set_combine(threshold >> bit & 1 ? BK_AND : BK_OR, &enough, &plane);
+		BkSet slice = bk_accumulator_view(&slices[bit]);
+		BkSet next = bk_set_combine(threshold >> bit & 1 ? BK_AND : BK_OR, &enough, &slice);
 
 		if (bit > lowest + 1)
 			bk_set_free(&enough);

@@ -8,11 +8,11 @@
 #include "roaring/core/accumulator.h"
 
 /* Makes the accumulators for counting up to `threshold`, and returns how many there are. */
-extern int bk_counters_create(uint64 threshold, BkAccumulator **planes);
+extern int bk_counters_create(uint64 threshold, BkAccumulator **slices);
 
 /* Adds 2^bit to the count of each member of `set`. */
-extern void bk_counters_add(BkAccumulator *planes, int bit, const BkSet *set);
+extern void bk_counters_add(BkAccumulator *slices, int bit, const BkSet *set);
 
-extern BkSet bk_counters_at_least(BkAccumulator *planes, uint64 threshold);
+extern BkSet bk_counters_at_least(BkAccumulator *slices, uint64 threshold);
 
 #endif

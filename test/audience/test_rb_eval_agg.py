@@ -107,3 +107,16 @@ def test_the_expression_may_vary_only_between_groups(shared_db):
     assert shared_db.error(f"SELECT rb_eval_agg(tag, tag, users) OVER () FROM {rows}").sqlstate == "22023"
     query = f"SELECT (SELECT rb_to_array(rb_eval_agg(e, tag, users)) FROM {rows}) FROM unnest('{{a,b}}'::text[]) e"
     assert shared_db.rows(query) == [([1],), ([2],)]
+
+
+@pytest.mark.parametrize("length", [400, 5000])
+def test_a_long_expression_from_a_table(db, length):
+    """The shorter one is compressed in its row, and the longer one is moved out of it."""
+    db.execute(f"""
+        CREATE TABLE saved AS
+        SELECT first, string_agg('t' || n, ' or ') AS expression
+        FROM generate_series(1, 2) first, generate_series(first, {length}) n GROUP BY first""")
+    query = """SELECT #rb_eval_agg(expression, 't' || n, rb_build(ARRAY[n]))
+               FROM saved, generate_series(1, 300) n %s"""
+    assert db.rows(query % "GROUP BY first ORDER BY first") == [(300,), (299,)]
+    assert db.error(query % "").sqlstate == "22023"

@@ -68,7 +68,7 @@ unite(List *nodes, const Terms *terms)
 	return bk_accumulator_view(&united);
 }
 
-/* Whether a node has both several operands and a plain one, so that intersect() applies. */
+/* Whether a node has an operand that is not a complement. */
 static bool
 is_intersection(const BkSegmentNode *node)
 {
