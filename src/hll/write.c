@@ -118,27 +118,40 @@ list_words(const BkHllShape *shape, const Layout *layout)
 	return words;
 }
 
+/* Words of `bits` bits without gaps, from the top bit of each byte down. */
+static void
+pack_words(const uint32 *words, uint32 count, int bits, char *body)
+{
+	uint64 pending = 0;
+	int pending_bits = 0;
+
+	for (uint32 i = 0; i < count; i++)
+	{
+		pending = pending << bits | words[i];
+		pending_bits += bits;
+		if (pending_bits >= 32)
+		{
+			pending_bits -= 32;
+			bk_store32(body, pg_bswap32((uint32) (pending >> pending_bits)));
+			body += sizeof(uint32);
+		}
+	}
+
+	uint32 last = pg_bswap32((uint32) (pending << (32 - pending_bits)));
+
+	memcpy(body, &last, (pending_bits + 7) / 8);
+}
+
 static void
 write_words(const BkHllShape *shape, const Layout *layout, char *body)
 {
 	uint32 *words = list_words(shape, layout);
-	int bits = bk_hll_sparse_word_bits(shape), pending_bits = 0;
-	uint64 pending = 0;
 
 	if (bk_hll_is_native(shape))
 		for (uint32 i = 0; i < layout->filled; i++)
 			memcpy(body + 3 * (Size) i, &words[i], 3);
 	else
-	{
-		for (uint32 i = 0; i < layout->filled; i++)
-		{
-			pending = pending << bits | words[i];
-			for (pending_bits += bits; pending_bits >= 8; pending_bits -= 8)
-				*body++ = (char) (pending >> (pending_bits - 8));
-		}
-		if (pending_bits > 0)
-			*body = (char) (pending << (8 - pending_bits));
-	}
+		pack_words(words, layout->filled, bk_hll_sparse_word_bits(shape), body);
 	pfree(words);
 }
 

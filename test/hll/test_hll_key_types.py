@@ -113,7 +113,8 @@ def test_equal_rows_count_once(shared_db, row):
 
 def test_rows_of_a_table_in_parallel(db):
     db.execute("""
-        CREATE TABLE t AS SELECT g % 40 AS a, g AS gone, repeat((g % 7)::text, 1000) AS b FROM generate_series(1, 5000) g;
+        CREATE TABLE t AS
+            SELECT g % 40 AS a, g AS gone, repeat((g % 7)::text, 1000) AS b FROM generate_series(1, 5000) g;
         ALTER TABLE t DROP gone""")
     db.force_parallel()
     assert db.value("SELECT approx_count_distinct(t) FROM t") == 280

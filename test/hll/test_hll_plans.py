@@ -51,7 +51,7 @@ def test_every_plan_equals_aggregating_each_group_alone(events, settings, node):
     with events.another() as db:
         if settings.startswith("parallel"):
             db.force_parallel()
-        db.execute(settings.removeprefix("parallel"))
+        db.execute("SET bitkit.enable_batch_scan = off;" + settings.removeprefix("parallel"))
         assert node in db.plan(query)
         assert sorted(db.rows(query)) == expected
 
@@ -70,8 +70,10 @@ def test_the_sessions_defaults_reach_parallel_workers(events):
     with events.another() as db:
         db.force_parallel()
         db.execute("SET parallel_leader_participation = off; SELECT hll_set_defaults(7, 3, 4, 0)")
-        assert "Partial Aggregate" in db.plan(query)
-        assert db.value(query) == model.v1_sketch(uids, 7, 3, 4, 0)
+        for batches in "on", "off":
+            db.execute(f"SET bitkit.enable_batch_scan = {batches}")
+            assert "Gather" in db.plan(query)
+            assert db.value(query) == model.v1_sketch(uids, 7, 3, 4, 0)
 
 
 def test_partial_states_that_differ_are_refused(db):
