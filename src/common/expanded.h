@@ -46,17 +46,6 @@ bk_state_datum(const void *state)
 	return EOHPGetRWDatum((const ExpandedObjectHeader *) state);
 }
 
-/* To be removed: use bk_state_get() or bk_changeable_arg(). */
-static inline void *
-bk_expanded_get_writable(Datum datum, const ExpandedObjectMethods *methods)
-{
-	return VARATT_IS_EXTERNAL_EXPANDED_RW(DatumGetPointer(datum)) ? bk_expanded_get(datum, methods)
-																  : NULL;
-}
-
-/* To be removed: use bk_result_datum() or bk_state_datum(). */
-#define bk_expanded_datum(object) EOHPGetRWDatum((ExpandedObjectHeader *) (object))
-
 /* The memory of the running aggregate. Raises an error if the function was called directly. */
 extern MemoryContext bk_aggregate_context(FunctionCallInfo fcinfo);
 

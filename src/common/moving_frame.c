@@ -1,11 +1,12 @@
 /*
- * A queue made of two stacks, which summarises a moving frame at a constant cost a row.
+ * The rows of a moving frame are a queue: they enter at one end and leave at the other. A union
+ * cannot take a row back out, so the queue is kept as two stacks, at a constant cost for each row.
  *
- * inputs[head..split) is the front: each has a summary of itself and all after it in the front.
- * inputs[split..tail) is the back, which has one summary. When the front runs out, the back
- * becomes the front.
+ * inputs[head..split) is the front. Each input there has a summary of itself and of all that follow
+ * it in the front, so dropping the oldest leaves the next summary ready. inputs[split..tail) is the
+ * back, which has one summary for all. When the front runs out, the back becomes the front.
  *
- * Past work_mem, only every sqrt(n)th summary of the front is kept, and the others are made again
+ * Once the summaries pass work_mem, only every sqrt(n)th one is kept, and the others are made again
  * when their turn comes. Past the hard limit the queue gives up: the inverse function returns NULL,
  * and PostgreSQL computes the frame anew.
  */
@@ -37,7 +38,6 @@ typedef struct Input
 typedef struct Frame
 {
 	const BkFrameMethods *methods;
-	const BkWindowMethods *old_methods;
 	int variant;
 	MemoryContext scratch; /* in which the methods run */
 	MemoryContext memory;
@@ -73,15 +73,6 @@ extend(Frame *frame, Summary *summary, const void *base, Datum input)
 
 	MemoryContext caller = MemoryContextSwitchTo(frame->scratch);
 
-	if (frame->methods == NULL)
-	{
-		MemoryContextSwitchTo(summary->memory);
-		if (base != NULL)
-			summary->value = frame->old_methods->copy(base);
-		summary->value = frame->old_methods->add(summary->value, input);
-		MemoryContextSwitchTo(caller);
-		return;
-	}
 	if (base != NULL)
 		summary->value = frame->methods->copy(base, summary->memory);
 	summary->value = frame->methods->add(summary->value, input, frame->variant, summary->memory);
@@ -160,15 +151,6 @@ enqueue(Frame *frame, Datum input)
 	frame->gave_up = over_hard_limit(frame);
 }
 
-static const BkWindowMethods *old_methods;
-
-Datum
-bk_window_push(FunctionCallInfo fcinfo, const BkWindowMethods *methods)
-{
-	old_methods = methods;
-	return bk_frame_push(fcinfo, NULL, 0);
-}
-
 Datum
 bk_frame_push(FunctionCallInfo fcinfo, const BkFrameMethods *methods, int variant)
 {
@@ -179,7 +161,6 @@ bk_frame_push(FunctionCallInfo fcinfo, const BkFrameMethods *methods, int varian
 	{
 		frame = MemoryContextAllocZero(memory, sizeof(Frame));
 		frame->methods = methods;
-		frame->old_methods = old_methods;
 		frame->variant = variant;
 		frame->scratch =
 			AllocSetContextCreate(memory, "bitkit frame scratch", ALLOCSET_DEFAULT_SIZES);

@@ -52,15 +52,4 @@ extern int bk_frame_summaries(FunctionCallInfo fcinfo, void *summaries[2]);
 	}                                                                                              \
 	extern int no_such_variable
 
-/* To be removed: use the above. */
-typedef struct BkWindowMethods
-{
-	void *(*add)(void *summary, Datum input);
-	void *(*copy)(const void *summary);
-} BkWindowMethods;
-
-extern Datum bk_window_push(FunctionCallInfo fcinfo, const BkWindowMethods *methods);
-
-#define bk_window_summaries bk_frame_summaries
-
 #endif
