@@ -2,8 +2,8 @@
  * Probing a native filter with many keys at once.
  *
  * The time goes into cache misses. About half the cells of a full filter are clear, so a first pass
- * that reads two cells of each key turns away three in four of the absent ones. It has no branch
- * that depends on a cell, and so the processor overlaps its reads.
+ * that reads two cells of each key turns away three in four of the absent ones. Each pass first
+ * prefetches its cells for a whole stretch of keys, so that the misses overlap.
  */
 #include "prelude.h"
 
@@ -40,35 +40,70 @@ find_places_avx512(const BkBloomShape *shape, const uint64 *restrict hashes, Siz
 	find_places(*shape, hashes, count, places);
 }
 
+static pg_attribute_always_inline const uint8 *
+block_at(BkBloomKind kind, const uint8 *cells, const Places *places, Size i)
+{
+	return cells + places->blocks[i] * BK_BLOOM_BLOCK_BYTES * kind;
+}
+
+static pg_attribute_always_inline void
+prefetch_cells(BkBloomKind kind, const uint8 *block, uint64 positions, uint32 first, uint32 end)
+{
+#pragma GCC unroll 5
+	for (uint32 i = first; i < end; i++)
+		__builtin_prefetch(block + bk_bloom_position(positions, i) * kind / 8);
+}
+
+/* Lists the keys whose first cells are set, and returns how many. */
+static pg_attribute_always_inline Size
+test_first_cells(BkBloomKind kind, const uint8 *cells, const Places *places, Size count,
+				 uint32 second, uint16 *remaining)
+{
+	Size remaining_count = 0;
+
+	for (Size i = 0; i < count; i++)
+		prefetch_cells(kind, block_at(kind, cells, places, i), places->positions[i], 0, 2);
+	for (Size i = 0; i < count; i++)
+	{
+		const uint8 *block = block_at(kind, cells, places, i);
+		uint64 positions = places->positions[i];
+
+		remaining[remaining_count] = (uint16) i;
+		remaining_count += (bk_bloom_cell(kind, block, bk_bloom_position(positions, 0)) != 0) &
+						   (bk_bloom_cell(kind, block, bk_bloom_position(positions, second)) != 0);
+	}
+	return remaining_count;
+}
+
 static pg_attribute_always_inline void
 probe_stretch(BkBloomKind kind, const BkBloomShape *shape, const uint8 *cells, const uint64 *hashes,
 			  Size count, Datum *results)
 {
-	Places places;
 	uint16 remaining[STRETCH];
-	Size remaining_count = 0;
-	uint32 second = shape->hashes > 1;
+	Places places;
 
 	if (bk_has_avx512())
 		find_places_avx512(shape, hashes, count, &places);
 	else
 		find_places(*shape, hashes, count, &places);
-	for (Size i = 0; i < count; i++)
-	{
-		const uint8 *block = cells + places.blocks[i] * BK_BLOOM_BLOCK_BYTES * kind;
-		uint64 positions = places.positions[i];
-
-		results[i] = BoolGetDatum(false);
-		remaining[remaining_count] = (uint16) i;
-		remaining_count += (bk_bloom_cell(kind, block, bk_bloom_position(positions, 0)) != 0) &
-						   (bk_bloom_cell(kind, block, bk_bloom_position(positions, second)) != 0);
-	}
-	for (Size r = 0; r < remaining_count; r++)
+	memset(results, 0, count * sizeof(Datum));
+	count = test_first_cells(kind, cells, &places, count, shape->hashes > 1, remaining);
+	for (Size r = 0; r < count; r++)
 	{
 		Size i = remaining[r];
-		const uint8 *block = cells + places.blocks[i] * BK_BLOOM_BLOCK_BYTES * kind;
+		const uint8 *block = block_at(kind, cells, &places, i);
+		uint64 state = hashes[i];
 
-		results[i] = BoolGetDatum(bk_bloom_block_has(kind, block, shape->hashes, hashes[i]));
+		/* The rest of seven cells, which is what a key has at the default error rate. */
+		prefetch_cells(kind, block, bk_bloom_next_positions(&state), 2, 5);
+		prefetch_cells(kind, block, bk_bloom_next_positions(&state), 0, 2);
+	}
+	for (Size r = 0; r < count; r++)
+	{
+		Size i = remaining[r];
+
+		results[i] = BoolGetDatum(
+			bk_bloom_block_has(kind, block_at(kind, cells, &places, i), shape->hashes, hashes[i]));
 	}
 }
 

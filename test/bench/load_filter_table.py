@@ -70,7 +70,9 @@ def steady_inserts(db, rows):
     size = filter_bytes(db)
     bare_wal, bare_time = cost_of_inserts(db, "bare", rows)
     wal, microseconds = cost_of_inserts(db, "users", rows)
-    report("WAL of a single-row insert", f"{wal:.0f} bytes, {wal - bare_wal:.0f} of them the filter's", "500", wal < 500)
+    report(
+        "WAL of a single-row insert", f"{wal:.0f} bytes, {wal - bare_wal:.0f} of them the filter's", "500", wal < 500
+    )
     report("time of a single-row insert", f"{microseconds:.1f} µs, against {bare_time:.1f} without a filter")
     report(f"size after {rows:,} such inserts", f"{filter_bytes(db) / size:.2f}x that of the fresh load")
 
@@ -84,7 +86,10 @@ def batch_probe(db, rows):
     )
     ours = (db, "SELECT cardinality(array_positions(bloom_table_contains_many('known', keys), true)) FROM batch")
     for name, lookup in [
-        ("one btree look-up each", "SELECT count(*) FROM batch, unnest(keys) k WHERE EXISTS (SELECT FROM users WHERE id = k OFFSET 0)"),
+        (
+            "one btree look-up each",
+            "SELECT count(*) FROM batch, unnest(keys) k WHERE EXISTS (SELECT FROM users WHERE id = k OFFSET 0)",
+        ),
         ("btree = ANY", "SELECT count(*) FROM users WHERE id = ANY ((SELECT keys FROM batch)::bigint[])"),
     ]:
         race(f"{BATCH:,} keys / {name}", ours, (db, lookup), runs=3, target=1, same_answer=False)

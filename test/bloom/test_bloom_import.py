@@ -83,13 +83,17 @@ def test_probes_and_estimates(shared_db, maker, key_type):
         f"SELECT capacity, error, bits, false_positive_rate, cardinality FROM bloom_info({filter})"
     )
     assert (capacity, error) == (None, None)
-    assert bits == 8 * (len(GOLDEN[maker, key_type]) // (8 if "guava" in maker else 32)) * (8 if "guava" in maker else 32)
+    assert bits == 8 * (len(GOLDEN[maker, key_type]) // (8 if "guava" in maker else 32)) * (
+        8 if "guava" in maker else 32
+    )
     assert stated_rate == pytest.approx(rate, abs=0.012)
     assert cardinality == pytest.approx(HELD, abs=10)
     assert shared_db.value(f"SELECT bloom_and_cardinality({filter}, {filter})") == cardinality
 
 
-@pytest.mark.parametrize(("maker", "header"), [("parquet", "158080401c1c00001c1c00001c1c000000"), ("guava", "010500010000")])
+@pytest.mark.parametrize(
+    ("maker", "header"), [("parquet", "158080401c1c00001c1c00001c1c000000"), ("guava", "010500010000")]
+)
 def test_a_large_stored_filter(db, maker, header):
     empty = f"bloom_import('\\x{header}'::bytea || decode(repeat('00', 524288), 'hex'), '{maker}', 'bigint')"
     db.execute(f"CREATE TABLE t AS SELECT bloom_add_many({empty}, ARRAY(SELECT generate_series(1, 5000))) f")
@@ -162,7 +166,9 @@ def test_a_stored_header_is_validated(shared_db):
 
 def ask_guava(jobs):
     """For each (key type, filter or None, keys): which keys it might contain, and its bytes with them put in."""
-    lines = "".join("\t".join([key_type, data.hex() if data else "new", *texts]) + "\n" for key_type, data, texts in jobs)
+    lines = "".join(
+        "\t".join([key_type, data.hex() if data else "new", *texts]) + "\n" for key_type, data, texts in jobs
+    )
     output = subprocess.check_output(["java", "-cp", GUAVA_JAR, HERE / "GuavaFilter.java"], input=lines, text=True)
     return [(answers, bytes.fromhex(digits)) for answers, digits in map(str.split, output.splitlines())]
 
@@ -230,4 +236,6 @@ def test_duckdb_itself(shared_db, key_type, tmp_path):
             for k in key_texts(shared_db, key_type, 91, 300)
         )
     )
-    assert answers == shared_db.value(f"SELECT array_agg(ARRAY[({filter} @> k)::text]) FROM unnest({keys(key_type, 91, 300)}) k")
+    assert answers == shared_db.value(
+        f"SELECT array_agg(ARRAY[({filter} @> k)::text]) FROM unnest({keys(key_type, 91, 300)}) k"
+    )

@@ -123,27 +123,25 @@ bk_row_hash(TupleTableSlot *row, uint64 *hash)
 	return true;
 }
 
-bool
-bk_row_unite(TupleTableSlot *row, const BkBloomShape *shape, int32 part, uint8 *bits)
+const uint8 *
+bk_row_bits(TupleTableSlot *row, const BkBloomShape *shape, int32 part, uint8 *scratch)
 {
 	Size size;
 	const uint8 *data = bk_row_data(row, &size);
 
 	if (size == BK_PART_BYTES)
-	{
-		bk_bloom_merge(BK_BLOOM_UNITE, bits, bits, data, size);
-		return true;
-	}
+		return data;
 	if (size == 0 || size > BK_PART_BYTES || size % sizeof(uint64) != 0)
-		return false;
+		return NULL;
 
 	/* Version 1.0 wrote a part with few keys as a list of their hashes. */
+	memset(scratch, 0, BK_PART_BYTES);
 	for (Size at = 0; at < size; at += sizeof(uint64))
 	{
 		uint64 hash = bk_load64(data + at);
 
 		if (bk_part_of(shape, hash) == part)
-			bk_part_add(shape, bits, &hash, 1);
+			bk_part_add(shape, scratch, &hash, 1);
 	}
-	return true;
+	return scratch;
 }

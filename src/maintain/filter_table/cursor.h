@@ -47,7 +47,8 @@ extern const uint8 *bk_row_data(TupleTableSlot *row, Size *size);
 /* Gets the hash in a loose row. False if the row is damaged. */
 extern bool bk_row_hash(TupleTableSlot *row, uint64 *hash);
 
-/* Unites a row of a part into that part's bits. False if the row is damaged. */
-extern bool bk_row_unite(TupleTableSlot *row, const BkBloomShape *shape, int32 part, uint8 *bits);
+/* The bits in a row of a part, which may be put in `scratch`. NULL if the row is damaged. */
+extern const uint8 *bk_row_bits(TupleTableSlot *row, const BkBloomShape *shape, int32 part,
+								uint8 *scratch);
 
 #endif

@@ -32,14 +32,18 @@ report_damaged_row(const BkRowCursor *cursor)
 	bk_filter_table_report_damage(cursor->table, psprintf("A row has %zu bytes of data.", size));
 }
 
-static void
-read_bits(BkRowCursor *cursor, int32 part, int32 limit, uint8 *bits)
+/* The bits of the part's next row, or NULL after its last. They may be put in `scratch`. */
+static const uint8 *
+next_bits(BkRowCursor *cursor, int32 part, uint8 *scratch)
 {
-	memset(bits, 0, BK_PART_BYTES);
-	bk_cursor_seek(cursor, part, limit);
-	while (bk_cursor_next(cursor, part))
-		if (!bk_row_unite(cursor->row, &cursor->table->shape, part, bits))
-			report_damaged_row(cursor);
+	if (!bk_cursor_next(cursor, part))
+		return NULL;
+
+	const uint8 *bits = bk_row_bits(cursor->row, &cursor->table->shape, part, scratch);
+
+	if (bits == NULL)
+		report_damaged_row(cursor);
+	return bits;
 }
 
 static bool
@@ -52,43 +56,58 @@ next_loose_hash(BkRowCursor *cursor, int32 last_bucket, uint64 *hash)
 	return true;
 }
 
-/* Looks in the bits and then among the loose rows, for the hashes that are not yet found. */
+/* All of a key's bits were set in one row, so the rows of a part can be probed one by one. */
+static void
+probe_bits(BkRowCursor *cursor, const uint64 *hashes, Size count, uint64 highest, bool *found)
+{
+	const BkBloomShape *shape = &cursor->table->shape;
+	uint8 scratch[BK_PART_BYTES];
+	const uint8 *bits;
+
+	for (Size first = 0, end; first < count; first = end)
+	{
+		int32 part = bk_part_of(shape, hashes[first]);
+
+		end = first + bk_part_run(shape, hashes + first, count - first);
+		bk_cursor_seek(cursor, part, bk_part_of(shape, highest));
+		while ((bits = next_bits(cursor, part, scratch)) != NULL)
+			for (Size i = first; i < end; i++)
+			{
+				CHECK_FOR_INTERRUPTS();
+				found[i] |= bk_part_has(shape, bits, hashes[i]);
+			}
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+static void
+probe_loose_rows(BkRowCursor *cursor, const uint64 *hashes, Size count, uint64 highest, bool *found)
+{
+	uint64 loose;
+
+	for (Size i = 0; i < count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (i > 0 && hashes[i] == hashes[i - 1])
+			found[i] = found[i - 1];
+		else if (!found[i])
+		{
+			bk_cursor_seek(cursor, bk_bucket_of(hashes[i]), bk_bucket_of(highest));
+			while (!found[i] && next_loose_hash(cursor, bk_bucket_of(hashes[i]), &loose))
+				found[i] = loose == hashes[i];
+		}
+	}
+}
+
 static void
 probe_rows(BkRowCursor *cursor, const uint64 *hashes, Size count, bool *found)
 {
-	const BkBloomShape *shape = &cursor->table->shape;
-	int32 part_read = BK_NO_PART;
-	uint8 bits[BK_PART_BYTES];
-	uint64 highest = 0, loose;
+	uint64 highest = 0;
 
 	for (Size i = 0; i < count; i++)
 		highest = Max(highest, hashes[i]);
-	for (Size i = 0; i < count; i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (found[i])
-			continue;
-		if (bk_part_of(shape, hashes[i]) != part_read)
-		{
-			part_read = bk_part_of(shape, hashes[i]);
-			read_bits(cursor, part_read, bk_part_of(shape, highest), bits);
-		}
-		found[i] = bk_part_has(shape, bits, hashes[i]);
-	}
-	for (Size i = 0; i < count; i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (found[i])
-			continue;
-		if (i > 0 && hashes[i] == hashes[i - 1])
-		{
-			found[i] = found[i - 1];
-			continue;
-		}
-		bk_cursor_seek(cursor, bk_bucket_of(hashes[i]), bk_bucket_of(highest));
-		while (!found[i] && next_loose_hash(cursor, bk_bucket_of(hashes[i]), &loose))
-			found[i] = loose == hashes[i];
-	}
+	probe_bits(cursor, hashes, count, highest, found);
+	probe_loose_rows(cursor, hashes, count, highest, found);
 }
 
 /* A catalog snapshot is the one kind that can be taken anew during a parallel query. */
@@ -124,6 +143,17 @@ bk_filter_table_probe(Oid id, BkKeyType key_type, const uint64 *hashes, Size cou
 		TransactionIdFollowsOrEquals(newest_partition, reader.table.snapshot.xmin))
 		probe_latest_rows(&reader.table, hashes, count, found);
 	bk_table_reader_close(&reader);
+}
+
+static void
+read_bits(BkRowCursor *cursor, int32 part, uint8 *bits)
+{
+	uint8 scratch[BK_PART_BYTES];
+	const uint8 *more;
+
+	memset(bits, 0, BK_PART_BYTES);
+	while ((more = next_bits(cursor, part, scratch)) != NULL)
+		bk_bloom_merge(BK_BLOOM_UNITE, bits, bits, more, BK_PART_BYTES);
 }
 
 /* The first part that the loose rows after the cursor could belong to. */
@@ -177,7 +207,7 @@ bk_table_reader_visit(BkTableReader *reader, BkPartVisitor visit, void *argument
 		CHECK_FOR_INTERRUPTS();
 		if (part == BK_NO_PART)
 			break;
-		read_bits(&reader->cursor, part, last_part, bits);
+		read_bits(&reader->cursor, part, bits);
 		if (part == loose_part)
 			loose_part = add_loose_keys(&loose, part, bits);
 		if (part == deferred_part)

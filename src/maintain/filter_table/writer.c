@@ -86,14 +86,18 @@ is_recent(BkTableWriter *writer, TupleTableSlot *row)
 static void
 read_part(BkTableWriter *writer, int32 number, Part *part)
 {
+	uint8 scratch[BK_PART_BYTES];
 	TupleTableSlot *row;
 
 	*part = (Part){.number = number};
 	bk_cursor_seek(&writer->cursor, number, number);
 	while ((row = next_row(writer, number)) != NULL)
 	{
-		if (!bk_row_unite(row, &writer->table->shape, number, part->bits))
+		const uint8 *bits = bk_row_bits(row, &writer->table->shape, number, scratch);
+
+		if (bits == NULL)
 			continue;
+		bk_bloom_merge(BK_BLOOM_UNITE, part->bits, part->bits, bits, BK_PART_BYTES);
 
 		ItemPointer place = palloc(sizeof(ItemPointerData));
 
