@@ -38,7 +38,8 @@ def test_values_of_every_type_travel_unchanged(db):
 
 
 def test_every_aggregate_grouped_by_the_partition_key_runs_remotely(db):
-    for call in aggregate_calls(db):
+    # postgres_fdw ships no row constructor.
+    for call in (call for call in aggregate_calls(db) if "((" not in call):
         query = f"SELECT day, {call} FROM events GROUP BY day"
         remote = remote_queries(db, query)
         assert [call.split("(")[0] in line for line in remote] == [True, True], call

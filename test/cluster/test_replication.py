@@ -3,6 +3,8 @@
 import pytest
 from support import Cluster, every_type
 
+pytestmark = pytest.mark.slow
+
 CHANGES = """
 INSERT INTO large SELECT 3, 0, a_roaringbitmap | 3, a_roaringbitmap64 | 3, a_bitset | 3, bloom_add(a_bloom, -3),
                          bloom_remove(a_counting_bloom, 3), hll_insert(an_hll, -3), a_version_1_hll

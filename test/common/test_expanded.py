@@ -16,6 +16,8 @@ RESULTS = [
     "a_version_1_hll || a_hashval",
     "bloom_add(a_bloom, id)",
     "a_bloom | a_bloom",
+    "a_bsi + a_bsi",
+    "a_bsi64 & a_roaringbitmap64",
     "bloom_add(counting_bloom_create(50), id)",
 ]
 
@@ -38,6 +40,7 @@ def test_partial_states_through_a_sort(rows):
     serial = [rows.rows(query) for query in queries]
     with rows.another() as parallel:
         parallel.force_parallel()
+        parallel.execute("SET bitkit.enable_batch_scan = off")
         plans = [parallel.plan(query) for query in queries]
         assert any(0 < plan.find("Sort") < plan.find("Partial HashAggregate") for plan in plans)
         assert [parallel.rows(query) for query in queries] == serial

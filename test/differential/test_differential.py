@@ -10,6 +10,7 @@ import pytest
 import shapes
 from drawing import difference
 from support.releases import release_1_0
+from support.samples import INTERNAL_TYPES
 
 QUICK_SEEDS = 2
 SEEDS = int(os.environ.get("BITKIT_SEEDS", 10))
@@ -41,7 +42,8 @@ def test_the_answers_agree(shared_db, subject, shape, seeds):
 def test_every_type_is_drawn(db):
     stored = db.rows(
         """SELECT typname FROM pg_type t JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (t.tableoid, t.oid, 'e')
-           WHERE typtype = 'b' AND typelem = 0 AND typlen = -1 AND typname !~ '_(state|part)$'"""
+           WHERE typtype = 'b' AND typelem = 0 AND typlen = -1 AND typname !~ %s""",
+        [INTERNAL_TYPES],
     )
     assert {name for (name,) in stored} == {subject.type for subject in dialects.EVERY}
 

@@ -30,14 +30,14 @@ def stored(db, type_name):
         )
 
 
-def test_the_dump_has_every_type(db):
-    missing = db.rows(
-        """SELECT typname FROM pg_type t
-           JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (t.tableoid, t.oid, 'e')
-           WHERE typtype = 'b' AND typelem = 0 AND typname NOT LIKE '%state'
-             AND to_regclass('stored_' || typname) IS NULL"""
-    )
-    assert missing == []
+def test_the_dump_has_every_type_of_its_release(db):
+    with database("bitkit VERSION '1.0'") as released:
+        types = released.rows(
+            """SELECT typname FROM pg_type t
+               JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (t.tableoid, t.oid, 'e')
+               WHERE typtype = 'b' AND typelem = 0 AND typname NOT LIKE '%state'"""
+        )
+    assert [name for (name,) in types if db.value(f"SELECT to_regclass('stored_{name}')") is None] == []
 
 
 @pytest.mark.parametrize("type_name", [*SETS, *FILTERS, "hll"])

@@ -60,7 +60,7 @@ def outcomes(db, schema):
     db.execute(f"SET search_path = {schema}; CREATE TEMP TABLE events AS {ROWS} LIMIT 50")
     queries = [f"SELECT @.{call} FROM events" for call in aggregate_calls(db)]
     values = {type_name: f"'{text}'::{type_name}" for type_name, text in ARGUMENTS.items()}
-    values |= {name: f"a_{name}" for name in ("roaringbitmap", "roaringbitmap64", "bitset", "bloom")}
+    values |= {name: f"a_{name}" for name in ("roaringbitmap", "roaringbitmap64", "bitset", "bloom", "bsi", "bsi64")}
     values |= {"hll": "an_hll", "hll_hashval": "a_hashval", "counting_bloom": "@.counting_bloom_create(100)"}
     functions = db.rows(
         f"""SELECT '@.' || proname || '(' || array_to_string(array_fill('{{}}'::text, ARRAY[pronargs]), ', ') || ')',

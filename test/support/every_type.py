@@ -4,10 +4,10 @@ import time
 
 from support import samples
 
-SCHEMA = f"""
+SCHEMA = """
 CREATE TABLE sample AS
 SELECT *, bloom_add(counting_bloom_create(20), a_text) AS a_counting_bloom
-FROM ({samples.ROWS}) AS rows WHERE id <= 200;
+FROM (SAMPLE_ROWS) AS rows WHERE id <= 200;
 ALTER TABLE sample ADD PRIMARY KEY (id);
 CREATE INDEX ON sample (a_roaringbitmap);
 CREATE INDEX ON sample USING gin (a_roaringbitmap64);
@@ -17,7 +17,7 @@ CREATE INDEX ON sample USING hash (a_bloom);
 CREATE INDEX ON sample USING hash (an_hll);
 
 CREATE TABLE large (
-    id integer PRIMARY KEY, visits integer DEFAULT 0, a_roaringbitmap roaringbitmap DEFAULT '{{1,2}}',
+    id integer PRIMARY KEY, visits integer DEFAULT 0, a_roaringbitmap roaringbitmap DEFAULT '{1,2}',
     a_roaringbitmap64 roaringbitmap64, a_bitset bitset, a_bloom bloom, a_counting_bloom counting_bloom, an_hll hll,
     a_version_1_hll hll(14, 6, -1, 1)
 );
@@ -37,17 +37,29 @@ SELECT #(a_roaringbitmap & '{-8959,5,5000000}') AS shared, #(a_bitset - '{41}'::
 FROM large WHERE id = 1;
 """
 
+# What 1.1 added.
+NEWER_COLUMNS = """
+CREATE INDEX ON sample USING hash (a_bsi);
+ALTER TABLE large ADD a_bsi bsi, ADD a_bsi64 bsi64;
+UPDATE large SET (a_bsi, a_bsi64) = (SELECT bsi_sum_agg(i * 41, i - 9), bsi64_sum_agg(i::bigint << 20, -i)
+                                     FROM generate_series(1, 20000) AS i) WHERE id = 1;
+"""
+TOTALS = "SELECT tag, rb_agg(rb_id('names', a_text)) AS users, bsi_sum_agg(id, day) AS days FROM sample GROUP BY tag"
+NEWER_OBJECTS = f"SELECT rb_dictionary_create('names', 'text'); SELECT bitkit_rollup_create('totals', $${TOTALS}$$)"
+
 TABLES = ["sample", "large"]
 
 
 def create(db, other_objects=True):
-    db.execute(SCHEMA)
+    is_newer = db.value("SELECT to_regtype('bsi') IS NOT NULL")
+    db.execute(SCHEMA.replace("SAMPLE_ROWS", samples.ROWS if is_newer else samples.ROWS_1_0) + NEWER_COLUMNS * is_newer)
     if other_objects:
-        db.execute(OTHER_OBJECTS)
+        db.execute(OTHER_OBJECTS + NEWER_OBJECTS * is_newer)
     missing = db.rows(
         """SELECT typname FROM pg_type t JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (t.tableoid, t.oid, 'e')
-           WHERE typtype = 'b' AND typelem = 0 AND typname NOT LIKE '%state'
-             AND t.oid NOT IN (SELECT atttypid FROM pg_attribute WHERE attrelid = 'sample'::regclass)"""
+           WHERE typtype = 'b' AND typelem = 0 AND typname !~ %s
+             AND t.oid NOT IN (SELECT atttypid FROM pg_attribute WHERE attrelid = 'sample'::regclass)""",
+        [samples.INTERNAL_TYPES],
     )
     assert missing == []
 
@@ -58,7 +70,7 @@ def contents(db):
 
 
 def assert_usable(db):
-    """The view, the indexes and the attached filter still work."""
+    """The view, the indexes, the attached filter and the rollup still work."""
     assert db.row("TABLE answers") == (2, 19999, True)
     db.execute("SET enable_seqscan = off")
     for column in ["a_roaringbitmap", "a_roaringbitmap64", "a_bitset", "a_bloom", "an_hll"]:
@@ -68,8 +80,10 @@ def assert_usable(db):
         assert f"Index Cond: (sample.{column} = " in db.plan(query)
         assert db.value(query) == 200
     assert db.value("SELECT count(*) FROM sample WHERE a_roaringbitmap64 @> 4294967296") == 23
-    db.execute("INSERT INTO sample (id, a_text) VALUES (0, 'new')")
+    db.execute("INSERT INTO sample (id, day, a_text) VALUES (0, 1, 'new')")
     assert db.value("SELECT bloom_table_export('known') = bloom_agg(a_text, 1000) FROM sample")
+    if db.value("SELECT to_regclass('totals') IS NOT NULL"):
+        assert db.value(f"SELECT count(*) FROM totals JOIN ({TOTALS}) AS q USING (users, days)") == 4
 
 
 def wait_for(condition):

@@ -18,6 +18,11 @@ BITSET = """
     bitset_from_redis(bitset_to_redis(v)); bitset_range(v, 0, 2000000000)::varbit::bitset;
     bitset_range(v, 0, 2147483648)::roaringbitmap::bitset; bitset_send(v); bitset_in(bitset_out(v))
 """
+BSI = """
+    {bsi}_sum(v); {bsi}_min(v); {bsi}_quantile(v, 0.5); {bsi}_histogram(v, '{{1,9,99}}'); {bsi}_top(v, 9);
+    {bsi}_lt(v, 9); {bsi}_ids(v); v = w; v + w; {bsi}_merge(v, w); v & {bsi}_ids(w); {bsi}_sum_agg(v); {bsi}_max_agg(v);
+    v::bytea::{bsi}
+"""
 FILTER = "#v; bloom_info(v); v = w; bloom_hash(v); bloom_add(v, 1); v::bytea::{type}; {type}_send(v)"
 
 
@@ -47,6 +52,11 @@ def values(share):
             [*wide, "rb64_fill('{}', 0, #v)", "rb64_flip(v, 0, #v)"],
         ),
         "bitset": (f"bitset_from_redis(convert_to(repeat('U', {size}), 'UTF8'))", split(BITSET)),
+        # With its ids, a value of 62 bits takes about 8 bytes. Sums of two must still fit.
+        "bsi": (
+            f"(SELECT bsi_sum_agg(i, hashint8extended(i, 0) >> 3) FROM (SELECT generate_series(1, {size // 9})) n (i))",
+            split(BSI, bsi="bsi"),
+        ),
         "bloom": (
             f"bloom_add(bloom_create({size * 0.8}), 7)",
             [
