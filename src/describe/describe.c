@@ -148,7 +148,7 @@ BK_FUNCTION(bk_bloom_describe)
 	append_estimate(&line, bk_bloom_keys(&census), shape->key_type);
 
 	/* An imported filter does not record what it was sized for. */
-	if (shape->capacity == 0)
+	if (bk_bloom_is_imported(shape))
 		appendStringInfo(&line, ", " UINT64_FORMAT " bits from %s", bk_bloom_bits(shape),
 						 bk_bloom_maker(shape));
 	else
