@@ -38,7 +38,7 @@ reserve(BkHll *sketch, uint32 count)
 
 	while (count > capacity / 4 * 3)
 		capacity *= 2;
-	if (capacity == sketch->capacity)
+	if (sketch->slots != NULL && capacity == sketch->capacity)
 		return;
 
 	uint64 *slots = MemoryContextAllocZero(sketch->memory, capacity * sizeof(uint64));
@@ -75,7 +75,7 @@ insert(BkHll *sketch, uint64 hash)
 	}
 	else
 	{
-		if (unlikely(sketch->count >= sketch->capacity / 4 * 3))
+		if (unlikely(sketch->slots == NULL || sketch->count >= sketch->capacity / 4 * 3))
 			grow(sketch);
 
 		uint64 *slot = find_slot(sketch->slots, sketch->capacity, hash);
