@@ -38,8 +38,8 @@ def test_values_of_every_type_travel_unchanged(db):
 
 
 def test_every_aggregate_grouped_by_the_partition_key_runs_remotely(db):
-    # postgres_fdw ships no row constructor.
-    for call in (call for call in aggregate_calls(db) if "((" not in call):
+    # postgres_fdw ships no row constructor, and before 17 no array of an extension's type.
+    for call in (call for call in aggregate_calls(db) if "((" not in call and "funnel" not in call):
         query = f"SELECT day, {call} FROM events GROUP BY day"
         remote = remote_queries(db, query)
         assert [call.split("(")[0] in line for line in remote] == [True, True], call

@@ -3,6 +3,7 @@
 \pset tuples_only on
 -- Compiling would add a fixed delay to the plain queries alone.
 SET jit = off;
+SET client_min_messages = warning;
 
 CREATE FUNCTION pg_temp.timed(method text, query text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
