@@ -216,6 +216,13 @@ def test_listing_a_segment_uses_an_index(db, width):
     assert db.rows(query) == [(5,), (77,)]
 
 
+def test_beside_a_parallel_scan(db):
+    db.execute("""CREATE TEMPORARY TABLE tags AS SELECT 'a' AS tag, rb_fill('{}', 0, 9000) AS users;
+                  CREATE TABLE people AS SELECT generate_series(1, 20000) id; ANALYZE people""")
+    db.force_parallel()
+    assert db.value("SELECT count(*) FROM people WHERE id <@ rb_segment('tags', 'a') AND id % 2 = 0") == 4499
+
+
 def test_long_expressions(db):
     db.execute("""CREATE TABLE tags AS SELECT 't' || n AS tag, date '2026-01-01' AS day, rb_build(ARRAY[n]) AS users
                   FROM generate_series(1, 20000) n""")

@@ -196,3 +196,36 @@ def test_dump_and_restore(words, sections):
             subprocess.run(restore, input=dump, check=True, stdout=subprocess.DEVNULL)
         assert copy.row("SELECT rb_id('renamed', 'known'), rb_id('renamed', 'new')") == (1, 3)
         assert copy.error("UPDATE renamed SET id = DEFAULT").sqlstate == "0A000"
+
+
+@pytest.fixture
+def pages(db):
+    db.execute("""
+        SELECT rb_dictionary_create('visitors', 'text'); CREATE TABLE hits (visitor text, page text DEFAULT 'all');
+        INSERT INTO hits VALUES ('a'), ('b')""")
+    query = "SELECT page AS tag, rb_agg(rb_id('visitors', visitor)) AS users FROM hits GROUP BY 1"
+    db.execute("SELECT bitkit_rollup_create('pages', %s)", [query])
+    return db
+
+
+LISTED = "SELECT array_agg(key ORDER BY key) FROM visitors WHERE id <@ rb_segment('pages', 'all')"
+
+
+def test_a_key_that_is_deleted_after_its_rows(pages):
+    pages.execute("DELETE FROM hits WHERE visitor = 'a'")
+    pages.execute("DELETE FROM visitors WHERE key = 'a'")
+    assert pages.value(LISTED) == ["b"]
+    pages.execute("INSERT INTO hits VALUES ('a')")
+    assert pages.value(LISTED) == ["a", "b"]
+    assert pages.value("SELECT #users FROM pages") == 2
+
+
+@pytest.mark.parametrize("forget", ["DELETE FROM visitors WHERE key = 'a'", "TRUNCATE visitors"])
+def test_a_key_that_is_deleted_before_its_rows(pages, forget):
+    pages.execute(forget)
+    error = pages.error(LISTED)
+    assert "bitkit_rollup_rebuild" in f"{error.message_primary} {error.message_hint}"
+    pages.execute("DELETE FROM hits WHERE visitor = 'a'")
+    pages.execute("SELECT bitkit_rollup_rebuild('pages')")
+    assert pages.rows("SELECT key FROM visitors") == [("b",)]
+    assert pages.value(LISTED) == ["b"]

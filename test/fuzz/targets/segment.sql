@@ -13,7 +13,24 @@ WITH tags(tag, b) AS (VALUES ('a', '{1,2,70000}'::roaringbitmap), ('b', rb_fill(
 SELECT 0, convert_to(expression, 'UTF8')
 FROM unnest(ARRAY['a', 'a and not b', '(a OR b) and not (c or not a)', E'"x ""y" or\r\n\tpays:été_1', 'not not a']) expression
 UNION ALL SELECT 1, rb_agg_state_send(eval_state('a and not b', tag, b)) FROM tags
-UNION ALL SELECT 2, rb_agg_state_send(atleast_state(b, 2)) FROM tags;
+UNION ALL SELECT 2, rb_agg_state_send(atleast_state(b, 2)) FROM tags
+UNION ALL SELECT 3, convert_to(expression, 'UTF8')
+FROM unnest(ARRAY['a[3d] >= 2 and not b:x-1.2[1d]', 'a[2026-03-02,2026-03-04) or "a"(,infinity] >= 5']) expression;
+
+CREATE TABLE daily AS
+SELECT tag, date '2026-03-01' + n AS day, rb_fill('{}', n, n + length(tag) + 2) AS users
+FROM unnest(ARRAY['a', 'b:x-1.2']) tag, generate_series(1, 5) n;
+
+-- Any segment of rb_segment's wider grammar is within the union of all rows, and keeps its meaning in parentheses.
+CREATE FUNCTION test_windows(input bytea) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    members roaringbitmap;
+BEGIN
+    members := rb_segment('daily', as_text(input), '2026-03-05', true);
+    ASSERT members <@ (SELECT rb_or_agg(users) FROM daily), 'no new members';
+    ASSERT members = rb_segment('daily', format('(%1$s) and (%1$s)', as_text(input)), '2026-03-05', true), 'idempotent';
+EXCEPTION WHEN data_exception OR syntax_error OR program_limit_exceeded OR statement_too_complex THEN
+END $$;
 
 -- Member m has the nth tag if bit n of m is set, so the members 1 to 63 form a truth table.
 CREATE FUNCTION evaluate(expression text, tags text[]) RETURNS roaringbitmap LANGUAGE plpgsql AS $$
@@ -32,15 +49,19 @@ DECLARE
     state rb_agg_state;
     wide roaringbitmap64;
 BEGIN
+    IF parser % 4 = 3 THEN
+        PERFORM test_windows(input);
+        RETURN;
+    END IF;
     BEGIN
-        IF parser % 3 = 0 THEN
+        IF parser % 4 = 0 THEN
             expression := as_text(input);
             tags := rb_eval_tags(expression);
             members := evaluate(expression, tags);
         ELSE
             state := receive(input, state);
             ASSERT rb_agg_state_send(state::text::rb_agg_state) = input, 'round trip';
-            IF parser % 3 = 1 THEN
+            IF parser % 4 = 1 THEN
                 members := (SELECT eval_states(state) FROM generate_series(1, 2));
             ELSE
                 wide := (SELECT atleast_states(state) FROM generate_series(1, 2));
