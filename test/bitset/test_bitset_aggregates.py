@@ -118,6 +118,7 @@ def test_build(db, plan):
         "SELECT site, array_agg(DISTINCT uid) FILTER (WHERE uid IS NOT NULL) FROM events GROUP BY 1 ORDER BY 1"
     )
     query = "SELECT site, bitset_to_array(bitset_agg(uid)) FROM events GROUP BY 1"
+    db.execute("SET bitkit.enable_batch_scan = off")
     if plan == "parallel":
         db.force_parallel()
     else:
