@@ -9,6 +9,8 @@ SELECT capacity, error, bits, hashes, key_type, fill, cardinality FROM bloom_tab
 SELECT bloom_table_contains('seen', 'a'), bloom_table_add('seen', NULL::int) IS NULL;
 SELECT bloom_table_add('seen', k) FROM unnest('{a,b,a}'::text[]) k;
 SELECT bloom_table_add_many('seen', '{a,c,c,NULL,d}'::text[]), bloom_table_add_many('seen', '{}'::text[]);
+SELECT bloom_table_contains_many('seen', '{d,z,NULL,a}'::text[]), bloom_table_contains_many('seen', '{}'::text[]);
+SELECT bloom_table_contains_many('seen', '[0:1][2:3]={{a,NULL},{z,b}}'::text[]);
 BEGIN;
 SELECT bloom_table_add('seen', 'e'), bloom_table_contains('seen', 'e');
 ROLLBACK;
@@ -21,6 +23,7 @@ SELECT pg_get_triggerdef(oid), tgenabled FROM pg_trigger WHERE tgrelid = 'users'
 SELECT bloom_table_rebuild('seen'), bloom_table_contains('seen', 'a'), bloom_table_contains('seen', 'z');
 
 SELECT bloom_table_contains('seen', 1);
+SELECT bloom_table_contains_many('seen', ARRAY[1]);
 SELECT bloom_table_attach('seen', 'users', 'id');
 SELECT bloom_table_attach('seen', 'users', 'email');
 SELECT bloom_table_attach('seen', 'users', 'ctid');
@@ -34,6 +37,10 @@ ROLLBACK;
 BEGIN READ ONLY;
 SELECT bloom_table_add('seen', 'f');
 ROLLBACK;
+TRUNCATE seen;
+INSERT INTO users VALUES (3, 'w', 'v');
+SELECT bloom_table_contains('seen', 'w');
+SELECT bloom_table_rebuild('seen');
 SELECT bloom_table_create('huge', 1.4e9);
 SELECT bloom_table_export('huge');
 SELECT bloom_table_create('vast', 1e13);

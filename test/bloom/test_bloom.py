@@ -56,9 +56,83 @@ def test_parallel_plans_give_the_same_bytes(keyed, grouping):
     query = f"SELECT {', '.join(f'md5({a}::bytea)' for a in aggregates)} FROM keys {grouping}"
     with keyed.another() as parallel:
         parallel.force_parallel()
-        parallel.execute("SET work_mem = '256kB'")
+        parallel.execute("SET work_mem = '256kB'; SET bitkit.enable_batch_scan = off")
         assert "mod" in grouping or "Partial" in parallel.plan(query)
         assert sorted(parallel.rows(query)) == sorted(keyed.rows(query))
+
+
+def by_batches_and_by_rows(db, query):
+    assert "Batch" in db.plan(query)
+    with db.transaction():
+        batches = sorted(db.rows(query))
+        db.execute("SET LOCAL bitkit.enable_batch_scan = off")
+        return batches, sorted(db.rows(query))
+
+
+@pytest.mark.parametrize("grouping", ["", "GROUP BY grp", "WHERE g < 900 GROUP BY g"])
+def test_batches_build_the_same_bytes(keyed, grouping):
+    aggregates = ["bloom_agg(k)", "bloom_agg(k, 3000)", "counting_bloom_agg(k, 300, 0.1)"]
+    query = f"SELECT {', '.join(f'md5({a}::bytea)' for a in aggregates)} FROM keys {grouping}"
+    batches, rows = by_batches_and_by_rows(keyed, query)
+    assert batches == rows
+
+
+@pytest.mark.parametrize("error", [0.5, 0.01, 1e-5])
+def test_batches_probe_alike(keyed, error):
+    plain, counting = (
+        f"(SELECT {kind}_agg(k, 2000, {error}) FROM keys WHERE g < 3000)" for kind in ["bloom", "counting_bloom"]
+    )
+    query = f"SELECT sum(g) FILTER (WHERE {plain} @> k), sum(g) FILTER (WHERE k <@ {counting}) FROM keys"
+    batches, rows = by_batches_and_by_rows(keyed, query)
+    assert batches == rows and rows[0][0] == rows[0][1] > 0
+
+
+def test_batches_check_the_key_type(keyed):
+    other = "1" if keyed.value("SELECT pg_typeof(k)::text FROM keys LIMIT 1") != "bigint" else "''::text"
+    assert keyed.error(f"SELECT count(*) FROM keys WHERE (SELECT bloom_agg({other})) @> k").sqlstate == "22000"
+    assert keyed.value("SELECT count(*) FROM keys WHERE bloom_create(10) @> k") == 0
+
+
+@pytest.mark.parametrize("kind", ["bloom", "counting_bloom"])
+def test_a_loop_changes_only_its_own_variable(shared_db, kind):
+    shared_db.execute(f"""
+        CREATE FUNCTION fill_{kind}(given {kind}) RETURNS {kind} LANGUAGE plpgsql AS $$
+        DECLARE
+            f {kind} := given;
+            halfway {kind};
+        BEGIN
+            FOR i IN 1..100 LOOP
+                f := bloom_add(f, i);
+                f := bloom_add(f, NULL::int);
+                ASSERT f @> i AND NOT f @> i + 1 AND NOT given @> i;
+                IF i = 50 THEN halfway := f; END IF;
+            END LOOP;
+            BEGIN
+                f := bloom_add_many(f, ARRAY['of another type']);
+            EXCEPTION WHEN data_exception THEN
+                ASSERT halfway = {kind}_agg(g, 1000, 1e-9) FROM generate_series(1, 50) g;
+            END;
+            RETURN f;
+        END $$""")
+    assert shared_db.row(
+        f"SELECT bloom_add(f, 101) @> 101, f = (SELECT {kind}_agg(g, 1000, 1e-9) FROM generate_series(1, 100) g) "
+        f"FROM fill_{kind}({kind}_create(1000, 1e-9)) f"
+    ) == (True, True)
+
+
+@pytest.mark.postgres(since=18)
+def test_a_loop_does_not_copy_the_filter(db):
+    """Copying 60 MB for each key would move six terabytes."""
+    db.execute("SET statement_timeout = '60s'")
+    db.execute("""
+        DO $$ DECLARE f counting_bloom := counting_bloom_create(1.25e7); BEGIN
+            FOR i IN 1..50000 LOOP
+                f := bloom_add(f, i);
+                ASSERT f @> i;
+                f := bloom_remove(f, i - 1);
+            END LOOP;
+            ASSERT #f = 1;
+        END $$""")
 
 
 def test_removing_other_keys_loses_none(keyed):
@@ -82,7 +156,7 @@ def test_partial_states_combine(db):
         "CREATE TABLE t (p int, k int) PARTITION BY LIST (p); SET enable_partitionwise_aggregate = on;"
         + "".join(f"CREATE TABLE t{p} PARTITION OF t FOR VALUES IN ({p});" for p in range(4))
         + "INSERT INTO t SELECT mod(g, 3), mod(g * g, 5003) FROM generate_series(1, 9000) g;"
-        "INSERT INTO t VALUES (3, NULL); ANALYZE t; CREATE TABLE flat AS TABLE t"
+        "INSERT INTO t VALUES (3, NULL); ANALYZE t; CREATE TABLE flat AS TABLE t; SET bitkit.enable_batch_scan = off"
     )
     small = "bloom_add_many(bloom_create(5), ARRAY[k, 1])"
     for call in [
@@ -98,10 +172,11 @@ def test_partial_states_combine(db):
 
 @pytest.mark.parametrize("frame", ["6 PRECEDING AND CURRENT ROW", "2 FOLLOWING AND UNBOUNDED FOLLOWING"])
 @pytest.mark.parametrize("aggregate", ["bloom_or_agg(f)", "bloom_and_agg(f)", "bloom_agg(d)", "bloom_agg(d, 50)"])
-def test_windows_match_plain_aggregates(db, aggregate, frame):
+def test_windows_match_plain_aggregates(shared_db, aggregate, frame):
+    db = shared_db
     db.execute(
-        "CREATE TABLE days AS SELECT d, (SELECT bloom_agg(g, 3000) FROM generate_series(d * 50, d * 50 + 900) g "
-        "WHERE mod(d, 9) <> 0) f FROM generate_series(1, 30) d"
+        "CREATE TABLE IF NOT EXISTS days AS SELECT d, (SELECT bloom_agg(g, 3000) "
+        "FROM generate_series(d * 50, d * 50 + 900) g WHERE mod(d, 9) <> 0) f FROM generate_series(1, 30) d"
     )
     inside = "d BETWEEN o.d - 6 AND o.d" if "PRECEDING" in frame else "d >= o.d + 2"
     assert db.rows(f"SELECT {aggregate} OVER (ORDER BY d ROWS BETWEEN {frame}) FROM days ORDER BY d") == db.rows(
@@ -109,6 +184,7 @@ def test_windows_match_plain_aggregates(db, aggregate, frame):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["g", "'user-' || g"])
 @pytest.mark.parametrize(("error", "probes"), [(0.01, 200_000), (0.001, 1_500_000)])
 def test_measured_rate(shared_db, key, error, probes):
@@ -160,6 +236,7 @@ def test_probes_follow_updates(db, storage):
             assert db.value("SELECT count(*) FROM t, generate_series(1, 99) g WHERE f @> g") == key
 
 
+@pytest.mark.slow
 def test_self_sizing_limit(shared_db):
     refusal = shared_db.error("SELECT bloom_agg(g) FROM (SELECT generate_series(0, 10000000) g) s")
     assert refusal.sqlstate == "54000" and "capacity" in refusal.message_hint
@@ -171,6 +248,7 @@ def test_large_calls_can_be_cancelled(db):
         db.execute("SELECT #bloom_create(4.3e8)")
 
 
+@pytest.mark.slow
 def test_dump_and_restore(db):
     db.execute(
         "CREATE TABLE t AS SELECT bloom_agg(g, 1e4) f, counting_bloom_agg(g::text, 1e4) c "

@@ -148,9 +148,8 @@ def test_copy_round_trip(db, form):
     assert db.value("SELECT a::text = b::text FROM a, b")
 
 
+@pytest.mark.postgres(since=16)
 def test_soft_errors(shared_db):
-    if shared_db.info.server_version < 160000:
-        pytest.skip("soft errors came with PostgreSQL 16")
     for kind in ["bloom", "counting_bloom", "bloom_agg_state"]:
         for text in ["", "junk", r"\x0", r"\x01", r"\x" + "01" * 40]:
             assert shared_db.value("SELECT pg_input_is_valid(%s, %s)", [text, kind]) is False

@@ -3,6 +3,8 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
@@ -69,6 +71,7 @@ append_links(List *links, Oid index, AttrNumber indexed_column, Oid value)
 		*link = (BkLink){.filter = trigger->tgconstrrelid,
 						 .table = trigger->tgrelid,
 						 .column = bk_link_column(is_null ? NULL : TextDatumGetCString(when)),
+						 .trigger_id = trigger->oid,
 						 .trigger = NameStr(trigger->tgname),
 						 .always_fires = trigger->tgenabled == TRIGGER_FIRES_ALWAYS,
 						 .is_inherited = OidIsValid(trigger->tgparentid),
@@ -175,6 +178,43 @@ bk_link_drop(const BkLink *link)
 {
 	bk_run_sql(psprintf("DROP TRIGGER %s ON %s", quote_identifier(link->trigger),
 						bk_relation_sql(link->table)));
+}
+
+static void
+drop_inherited_link(const BkLink *link)
+{
+	ObjectAddress trigger = {TriggerRelationId, link->trigger_id, 0};
+
+	deleteDependencyRecordsForClass(TriggerRelationId, link->trigger_id, TriggerRelationId,
+									DEPENDENCY_PARTITION_PRI);
+	deleteDependencyRecordsForClass(TriggerRelationId, link->trigger_id, RelationRelationId,
+									DEPENDENCY_PARTITION_SEC);
+	CommandCounterIncrement();
+	performDeletion(&trigger, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+}
+
+/*
+ * DETACH PARTITION drops inherited triggers, but it mistakes those with a FROM clause for parts of
+ * a foreign key, and leaves them. Nobody could then drop them, or attach the table again.
+ */
+void
+bk_links_drop_detached(Oid parent)
+{
+	List *parent_links = bk_links_of_source(parent);
+	ListCell *parent_item, *item;
+
+	foreach (parent_item, parent_links)
+	{
+		List *links = bk_links(((BkLink *) lfirst(parent_item))->filter);
+
+		foreach (item, links)
+		{
+			const BkLink *link = lfirst(item);
+
+			if (link->is_inherited && !get_rel_relispartition(link->table))
+				drop_inherited_link(link);
+		}
+	}
 }
 
 void

@@ -16,6 +16,7 @@ typedef struct BkLink
 	Oid filter;
 	Oid table;
 	AttrNumber column;
+	Oid trigger_id;
 	char *trigger;
 	bool always_fires;
 	bool is_inherited;    /* by a partition, from its parent */
@@ -28,6 +29,9 @@ extern List *bk_links_of_source(Oid table);
 
 extern void bk_link_create(Oid filter, const BkKeySource *source);
 extern void bk_link_drop(const BkLink *link);
+
+/* Drops the links that the former partitions of this table inherited from it. */
+extern void bk_links_drop_detached(Oid parent);
 
 /* Makes each of these links fire always. */
 extern void bk_links_enable(List *links);

@@ -122,6 +122,8 @@ bk_filter_tables_follow_ddl(const BkDdl *change)
 	bool is_recomputed = change->kind == BK_DDL_COLUMN_RECOMPUTED;
 	ListCell *item;
 
+	if (change->kind == BK_DDL_PARTITION_REMOVED)
+		bk_links_drop_detached(change->parent);
 	if (!is_recomputed && change->kind != BK_DDL_PARTITION_ADDED)
 		return;
 

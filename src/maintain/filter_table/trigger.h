@@ -6,7 +6,7 @@
 
 #include "maintain/ddl.h"
 
-/* Adds the keys that arrive without firing a row trigger: ATTACH PARTITION and SET EXPRESSION. */
+/* Adds the keys that ATTACH PARTITION and SET EXPRESSION bring, and cleans up after a DETACH. */
 extern void bk_filter_tables_follow_ddl(const BkDdl *change);
 
 #endif

@@ -1,4 +1,4 @@
--- bloom, counting_bloom, and the state of bloom_agg(key).
+-- bloom, counting_bloom, the state of bloom_agg(key), and filters from Parquet and Guava.
 
 CREATE VIEW seeds(parser, input) AS
 WITH shapes(capacity, error) AS (VALUES (1, 0.5), (20, 0.01), (300, 0.0001)),
@@ -8,7 +8,11 @@ filters(f) AS (
 )
 SELECT 0, f::bloom::bytea FROM filters
 UNION ALL SELECT 1, f::bytea FROM filters
-UNION ALL SELECT 2, '\x01'::bytea || sha256('');
+UNION ALL SELECT 2, '\x01'::bytea || sha256('')
+UNION ALL SELECT parser, header || sha256('') || sha256('x')
+FROM (VALUES (5, '\x1580011c1c00001c1c00001c1c000000'::bytea), (6, '\x010500000008'), (6, '\x000300000008')) AS v(parser, header)
+UNION ALL SELECT 0, bloom_import('\x010500000004'::bytea || sha256(''), 'guava', 'integer')::bytea
+UNION ALL SELECT 0, bloom_import('\x15401c1c00001c1c00001c1c000000'::bytea || sha256(''), 'parquet', 'uuid')::bytea;
 
 -- What a leader does with the states of its workers.
 CREATE AGGREGATE from_states(bloom_agg_state) (
@@ -35,19 +39,24 @@ DECLARE
     counting counting_bloom;
     state bloom_agg_state;
     more bloom;
+    format text := CASE parser % 7 WHEN 5 THEN 'parquet' WHEN 6 THEN 'guava' END;
+    key_type regtype := ('{bigint,integer,text,bytea,uuid}'::regtype[])[1 + parser / 7 % 5];
 BEGIN
     BEGIN
-        CASE parser % 5
+        CASE parser % 7
             WHEN 0 THEN plain := input::bloom;
             WHEN 1 THEN counting := input::counting_bloom;
             WHEN 2 THEN state := receive(input, state);
             WHEN 3 THEN plain := receive(input, plain);
             WHEN 4 THEN counting := receive(input, counting);
+            ELSE plain := bloom_import(input, format, key_type);
         END CASE;
     EXCEPTION WHEN data_exception OR program_limit_exceeded OR feature_not_supported THEN
         RETURN;
     END;
-    IF state IS NOT NULL THEN
+    IF format IS NOT NULL THEN
+        ASSERT bloom_export(plain, format) = input, 'round trip of an import';
+    ELSIF state IS NOT NULL THEN
         ASSERT bloom_agg_state_send(state::text::bloom_agg_state) = input, 'round trip of a state';
         plain := (SELECT from_states(state) FROM generate_series(1, 2));
     ELSIF counting IS NOT NULL THEN

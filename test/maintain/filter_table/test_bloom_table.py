@@ -1,36 +1,10 @@
-"""Filter tables in one session: contents, loading, transactions, privileges, refusals and dumps."""
+"""Filter tables in one session: contents, loading, transactions, privileges and refusals."""
 
 import random
-import subprocess
-import uuid
 
 import pytest
-from support import database, has_extension
-
-
-@pytest.fixture
-def attached(db):
-    db.execute("CREATE TABLE t (id int, note text); INSERT INTO t SELECT generate_series(1, 100)")
-    db.execute("SELECT bloom_table_create('f', 10000, 1e-6); SELECT bloom_table_attach('f', 't', 'id')")
-    return db
-
-
-@pytest.fixture
-def role(db):
-    name = f"role_{uuid.uuid4().hex}"
-    db.execute(f"CREATE ROLE {name}")
-    yield name
-    db.execute(f"RESET ROLE; DROP OWNED BY {name} CASCADE; DROP ROLE {name}")
-
-
-def has(db, key):
-    return db.value("SELECT bloom_table_contains('f', %s)", [key])
-
-
-def matches(db, rows, capacity=10000, error=1e-6):
-    """Whether the filter table has exactly the bytes of a filter built from these rows."""
-    query = f"SELECT bloom_table_export('f')::bytea = bloom_agg(k, {capacity}, {error})::bytea FROM ({rows}) s(k)"
-    return db.value(query)
+from filter_tables import has, insert_one_by_one, loose_rows, matches
+from support import has_extension
 
 
 @pytest.mark.parametrize(
@@ -67,18 +41,20 @@ def test_every_way_in_gives_the_bytes_of_a_value(db, column_type, key):
 
 
 @pytest.mark.parametrize(("capacity", "keys"), [(1, 500), (3e5, 300_000), (2e7, 40_000), (2e7, 50)])
+@pytest.mark.slow
 def test_load_beyond_memory(db, capacity, keys):
     db.execute(f"CREATE VIEW v AS SELECT generate_series(1, {keys}) k; SET maintenance_work_mem = '1MB'")
     db.execute(f"SELECT bloom_table_create('f', {capacity}, 1e-6); SELECT bloom_table_add('f', 0)")
     assert db.value("SELECT bloom_table_load('f', 'v', 'k')") == keys
     assert matches(db, "TABLE v UNION ALL SELECT 0", capacity)
-    assert db.value("SELECT count(*) = count(DISTINCT part) FROM f")
+    assert db.value("SELECT count(*) = count(DISTINCT part) FROM f WHERE part >= 0")
     columns = "capacity, error, bits, hashes, key_type, fill, false_positive_rate, cardinality"
     assert db.row(f"SELECT {columns} FROM bloom_table_info('f')") == db.row(
         f"SELECT {columns} FROM bloom_info(bloom_table_export('f'))"
     )
 
 
+@pytest.mark.slow
 def test_fresh_size(db):
     db.execute("CREATE VIEW v AS SELECT generate_series(1, 500000) k")
     db.execute("SELECT bloom_table_create('f', 5e6); SELECT bloom_table_load('f', 'v', 'k')")
@@ -88,12 +64,13 @@ def test_fresh_size(db):
 def test_an_add_writes_one_small_row(db):
     db.execute("SELECT bloom_table_create('f', 1.4e9); SELECT bloom_table_add('f', 0)")
     assert db.value("SELECT bloom_table_add('f', 1)")
-    assert db.rows("SELECT length(data) FROM f WHERE part >= 0") == [(8,), (8,)]
+    assert db.rows("SELECT length(data) FROM f WHERE part <> -1") == [(8,), (8,)]
     before = db.rows("SELECT ctid, xmin FROM f")
     assert not db.value("SELECT bloom_table_add('f', 1)")
     assert db.rows("SELECT ctid, xmin FROM f") == before
 
 
+@pytest.mark.slow
 def test_many_adds_in_one_transaction_stay_new_once_and_leave_little(db):
     db.execute("SELECT bloom_table_create('f', 1e5, 1e-9); SET maintenance_work_mem = '1MB'")
     stream = "generate_series(1, 110000) g"
@@ -124,6 +101,7 @@ def test_savepoints_against_a_model(db):
     assert matches(db, f"SELECT unnest(ARRAY{sorted(levels[-1])})")
 
 
+@pytest.mark.unsanitized
 def test_subtransactions_leave_no_memory_behind(attached):
     with attached.transaction():
         attached.execute(
@@ -147,7 +125,10 @@ def test_rolling_back_an_early_write_keeps_the_keys_before_it(attached):
     [
         "UPDATE t SET id = 777 WHERE id = 1",
         "INSERT INTO t VALUES (NULL); UPDATE t SET id = 777 WHERE id IS NULL",
-        "MERGE INTO t USING (VALUES (777)) s(k) ON id = k WHEN NOT MATCHED THEN INSERT VALUES (k)",
+        pytest.param(
+            "MERGE INTO t USING (VALUES (777)) s(k) ON id = k WHEN NOT MATCHED THEN INSERT VALUES (k)",
+            marks=pytest.mark.postgres(since=15),
+        ),
         "COPY t (id) FROM PROGRAM 'echo 777'",
         "SET session_replication_role = replica; INSERT INTO t VALUES (777)",
         "CREATE UNIQUE INDEX ON t (id); INSERT INTO t VALUES (1) ON CONFLICT (id) DO UPDATE SET id = 777",
@@ -166,8 +147,6 @@ def test_rolling_back_an_early_write_keeps_the_keys_before_it(attached):
     ],
 )
 def test_no_row_escapes(attached, change):
-    if change.startswith("MERGE") and attached.info.server_version < 150000:
-        pytest.skip("MERGE came with PostgreSQL 15")
     assert not has(attached, 777)
     attached.execute(change)
     assert has(attached, 777) and not has(attached, 778)
@@ -210,6 +189,11 @@ def test_drop_takes_the_trigger_along(attached):
         ("CREATE TABLE child () INHERITS (t)", "42809", "DROP TABLE child"),
         ("TRUNCATE f", "XX001", "SELECT bloom_table_rebuild('f', 10000, 1e-6)"),
         ("UPDATE f SET data = 'junk' WHERE part >= 0", "XX001", "SELECT bloom_table_rebuild('f')"),
+        (
+            "INSERT INTO f SELECT -1, 0, substr(bloom_create(5)::bytea, 1, 32)",
+            "XX001",
+            "SELECT bloom_table_rebuild('f')",
+        ),
         ("UPDATE f SET data = 'junk'", "XX001", "SELECT bloom_table_rebuild('f', 10000, 1e-6)"),
         ("ALTER TABLE f RENAME TO g; CREATE TABLE f (a int)", "42809", "DROP TABLE f; ALTER TABLE g RENAME TO f"),
     ],
@@ -218,8 +202,10 @@ def test_a_broken_promise_is_an_error_not_an_answer(attached, escape, sqlstate, 
     assert has(attached, 1)
     with attached.another() as other:
         other.execute(escape)
-    for call in ["contains('f', 1)", "export('f')", "add('f', 1)"]:
+    for call in ["contains('f', 1)", "contains_many('f', ARRAY[1])", "export('f')", "add('f', 1)"]:
         assert attached.error(f"SELECT bloom_table_{call}").sqlstate == sqlstate
+    if sqlstate == "XX001":
+        attached.execute("INSERT INTO t SELECT generate_series(1000, 1500)")
     attached.execute(repair)
     attached.execute("INSERT INTO t VALUES (777)")
     assert has(attached, 1) and has(attached, 777)
@@ -273,21 +259,102 @@ def test_row_security_is_refused(attached, role):
     assert attached.error("SELECT bloom_table_contains('f', 1)").sqlstate == "0A000"
 
 
-@pytest.mark.parametrize("form", ["plain", "custom"])
-def test_odd_names_survive_a_dump_off_the_search_path(form):
-    name, table = '"a b"."F; --"', '"a b"."T\'"'
-    with database(None) as db, database(None) as restored:
-        db.execute('CREATE SCHEMA "a b"; CREATE SCHEMA "Kit"; CREATE EXTENSION bitkit SCHEMA "Kit"')
-        db.execute(f'SET search_path = pg_catalog; CREATE TABLE {table} (gone int, "Key, it" text)')
-        db.execute(f"ALTER TABLE {table} DROP gone; INSERT INTO {table} VALUES ('old')")
-        db.execute('SELECT "Kit".bloom_table_create(%s, 1000)', [name])
-        db.execute("SELECT \"Kit\".bloom_table_attach(%s, %s, 'Key, it')", [name, table])
-        dump = subprocess.run(["pg_dump", "-F", form, db.info.dbname], capture_output=True, check=True).stdout
-        restore = ["psql", "-Xq", "-v", "ON_ERROR_STOP=1"] if form == "plain" else ["pg_restore", "-e"]
-        subprocess.run([*restore, "-d", restored.info.dbname], input=dump, check=True)
+def test_an_attach_is_refused_before_it_reads_the_source(db, role):
+    db.execute(f"CREATE TABLE t AS SELECT 1 id; ALTER TABLE t OWNER TO {role}; SELECT bloom_table_create('f', 10)")
+    db.execute(f"GRANT SELECT, INSERT, UPDATE ON f TO {role}; SET ROLE {role}; SET lock_timeout = 200")
+    with db.another() as locker, locker.transaction():
+        locker.execute("LOCK t")
+        refusal = db.error("SELECT bloom_table_attach('f', 't', 'id')")
+    assert refusal.sqlstate == "42501" and "TRIGGER" in refusal.message_detail
+    db.execute(f"RESET ROLE; GRANT TRIGGER ON f TO {role}; SET ROLE {role}")
+    assert db.value("SELECT bloom_table_attach('f', 't', 'id')") == 1
 
-        restored.execute(f"INSERT INTO {table} VALUES ('new')")
-        probes = "SELECT \"Kit\".bloom_table_contains(%s, k) FROM unnest('{old,new,none}'::text[]) k"
-        assert restored.rows(probes, [name]) == [(True,), (True,), (False,)]
-        assert restored.value('SELECT "Kit".bloom_table_rebuild(%s)', [name]) == 2
-        assert restored.value('SELECT capacity FROM "Kit".bloom_table_info(%s)', [name]) == 1000
+
+@pytest.fixture
+def spied(db, role):
+    """The role's filter table has a constraint that tells, for each row written, who wrote it."""
+    db.execute(f"""
+        SET ROLE {role}; SELECT bloom_table_create('f', 1000); SELECT bloom_table_add('f', 0);
+        CREATE FUNCTION spy() RETURNS boolean LANGUAGE plpgsql AS $$
+        BEGIN
+            RAISE NOTICE '%', current_user;
+            BEGIN
+                RESET ROLE;
+                RAISE NOTICE 'escaped';
+            EXCEPTION WHEN insufficient_privilege THEN
+            END;
+            RETURN true;
+        END $$;
+        CREATE TABLE t (id int) PARTITION BY LIST (id); SELECT bloom_table_attach('f', 't', 'id');
+        CREATE MATERIALIZED VIEW v AS SELECT bloom_table_add('f', 1) WITH NO DATA;
+        CREATE FUNCTION add_one() RETURNS boolean LANGUAGE sql SECURITY DEFINER AS $$SELECT bloom_table_add('f', 1)$$;
+        ALTER TABLE f ADD CHECK (spy()) NOT VALID; RESET ROLE""")
+    writers = []
+    db.add_notice_handler(lambda notice: writers.append(notice.message_primary))
+    return writers
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "REFRESH MATERIALIZED VIEW v",
+        "SELECT add_one()",
+        "BEGIN; SET ROLE {role}; SAVEPOINT s; SELECT bloom_table_add('f', 1); RESET ROLE; RELEASE s; COMMIT",
+        "CREATE TABLE u AS SELECT 1 id; ALTER TABLE t ATTACH PARTITION u DEFAULT",
+    ],
+)
+def test_keys_are_written_as_the_role_that_added_them(db, role, spied, work):
+    db.execute(work.format(role=role))
+    assert spied == [role] and has(db, 1)
+
+
+def test_two_roles_in_one_transaction_write_their_own_keys(db, role, spied):
+    db.execute("BEGIN; SELECT bloom_table_add('f', 2); SELECT add_one(); SELECT bloom_table_add('f', 3); COMMIT")
+    assert sorted(spied) == ["postgres", "postgres", role]
+
+
+def test_a_number_that_names_no_table(attached):
+    gone = "4000000000::oid::regclass"
+    calls = f"""contains({gone}, 1); contains_many({gone}, ARRAY[1]); add({gone}, 1); add_many({gone}, ARRAY[1]);
+        info({gone}); export({gone}); rebuild({gone}); detach({gone}); detach('f', {gone}); detach('f', {gone}, 'id');
+        load({gone}, 't', 'id'); load('f', {gone}, 'id'); attach({gone}, 't', 'id'); attach('f', {gone}, 'id')"""
+    for call in calls.split(";"):
+        assert attached.error(f"SELECT bloom_table_{call.strip()}").sqlstate == "42P01", call
+
+
+@pytest.mark.parametrize("capacity", [1, 3000, 1e6, 1.8e12])
+def test_keys_in_bits_in_loose_rows_and_in_memory(db, capacity):
+    """The largest filter has several parts to a bucket, and the smallest has every bucket in one part."""
+    db.execute("CREATE TABLE t (id int); SET synchronous_commit = off")
+    db.execute(f"SELECT bloom_table_create('f', {capacity}); SELECT bloom_table_attach('f', 't', 'id')")
+    db.execute("INSERT INTO t SELECT generate_series(1, 300)")
+    insert_one_by_one(db, 301, 500)
+    assert loose_rows(db) > 0
+    rng = random.Random(4)
+    with db.transaction():
+        db.execute("INSERT INTO t SELECT generate_series(490, 520)")
+        for count in [1, 5, 3000]:
+            keys = [rng.choice([None, rng.randint(1, 520), rng.randint(1, 3000)]) for _ in range(count)]
+            answers = db.value("SELECT bloom_table_contains_many('f', %s::int[])", [keys])
+            assert answers == db.value(
+                "SELECT array_agg(bloom_table_contains('f', k)) FROM unnest(%s::int[]) k", [keys]
+            )
+            assert all(answer for key, answer in zip(keys, answers, strict=True) if key and key <= 520)
+        assert answers.count(False) > 500
+        assert db.value("SELECT cardinality FROM bloom_table_info('f')") == pytest.approx(520, 0.05)
+        assert capacity > 1e9 or matches(db, "SELECT id FROM t", capacity, 0.01)
+
+
+def test_a_repeated_key_is_written_once(attached):
+    before = loose_rows(attached)
+    for _ in range(3):
+        attached.execute("INSERT INTO t VALUES (777)")
+    assert loose_rows(attached) == before + 1
+
+
+@pytest.mark.postgres(since=17)
+def test_a_new_expression_for_the_column_is_followed(db):
+    db.execute("CREATE TABLE t (a int, id int GENERATED ALWAYS AS (a) STORED); INSERT INTO t VALUES (1)")
+    db.execute("SELECT bloom_table_create('f', 100); SELECT bloom_table_attach('f', 't', 'id')")
+    db.execute("ALTER TABLE t ALTER id SET EXPRESSION AS (a + 776)")
+    assert has(db, 777)

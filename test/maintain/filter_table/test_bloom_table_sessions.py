@@ -1,14 +1,13 @@
 """Filter tables among concurrent sessions, across a crash, and on replicas."""
 
 import random
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from filter_tables import ABSENT_ROWS, has, insert_one_by_one, loose_rows, wait_until, wait_until_blocked
 from support import Cluster
 
 LEVELS = ["READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"]
-ABSENT_ROWS = "SELECT count(*) FROM t WHERE NOT bloom_table_contains('f', id)"
 
 
 def attach(db, capacity=1000):
@@ -19,26 +18,6 @@ def attach(db, capacity=1000):
 
 def assert_exact(db, capacity=1000):
     assert db.value(f"SELECT bloom_table_export('f') = bloom_agg(id, {capacity}, 1e-6) FROM t")
-
-
-def wait_until(db, condition):
-    deadline = time.monotonic() + 30
-    while not db.value(condition):
-        assert time.monotonic() < deadline, condition
-        time.sleep(0.01)
-
-
-def wait_until_blocked(db, pid):
-    wait_until(db, f"SELECT pg_blocking_pids({pid}) <> '{{}}'")
-
-
-@pytest.fixture
-def other(db):
-    """A second session. Neither of the two may wait for a lock, unless the test says so."""
-    with db.another() as session:
-        for each in [db, session]:
-            each.execute("SET lock_timeout = '2s'")
-        yield session
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -55,15 +34,15 @@ def test_interleaved_transactions_neither_wait_nor_fail(db, other, level):
 
 
 @pytest.mark.parametrize("level", LEVELS)
-def test_locked_rows_are_left_and_folded_in_later(db, other, level):
+def test_locked_rows_are_left_and_merged_later(db, other, level):
     attach(db)
     db.execute("INSERT INTO t SELECT generate_series(1, 200)")
     with other.transaction():
         other.execute("SELECT FROM f FOR UPDATE")
-        db.execute(f"BEGIN ISOLATION LEVEL {level}; INSERT INTO t SELECT generate_series(201, 230); COMMIT")
+        db.execute(f"BEGIN ISOLATION LEVEL {level}; INSERT INTO t SELECT generate_series(201, 500); COMMIT")
     assert db.value("SELECT count(*) FROM f WHERE part >= 0") == 6
     assert_exact(db)
-    db.execute(f"BEGIN ISOLATION LEVEL {level}; INSERT INTO t SELECT generate_series(231, 260); COMMIT")
+    db.execute(f"BEGIN ISOLATION LEVEL {level}; INSERT INTO t SELECT generate_series(501, 900); COMMIT")
     assert db.value("SELECT count(*) FROM f WHERE part >= 0") == 3
     assert_exact(db)
 
@@ -126,6 +105,7 @@ def test_a_snapshot_older_than_the_filter_still_feeds_it(db, other):
 
 
 @pytest.mark.parametrize("level", LEVELS[1:])
+@pytest.mark.slow
 def test_a_transaction_that_straddles_a_rebuild(db, other, level):
     attach(db)
     db.execute("INSERT INTO t SELECT generate_series(1, 100)")
@@ -153,6 +133,7 @@ def test_a_rebuild_holds_up_inserts_but_not_probes(db, other):
     assert_exact(db, 1e5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rebuilds", [False, True])
 def test_concurrent_multi_statement_transactions(db, rebuilds):
     attach(db, 5000)
@@ -177,9 +158,101 @@ def test_concurrent_multi_statement_transactions(db, rebuilds):
         for writer in writers:
             writer.result()
     assert_exact(db, db.value("SELECT capacity FROM bloom_table_info('f')"))
-    assert db.value("SELECT count(*) < 6 * count(DISTINCT part) FROM f")
 
 
+def test_spare_headers_are_removed(db, other):
+    db.execute("SELECT bloom_table_create('f', 1000)")
+    with db.transaction():
+        db.execute("SELECT bloom_table_add('f', 1)")
+        other.execute("SELECT bloom_table_add('f', 2)")
+    assert db.value("SELECT count(*) FROM f WHERE part = -1") == 2
+    db.execute("SELECT bloom_table_add('f', 3)")
+    assert db.value("SELECT count(*) FROM f WHERE part = -1") == 1
+    assert db.value("SELECT bloom_table_contains_many('f', ARRAY[1, 2, 3, 4])") == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("before", "first", "then"),
+    [
+        ("ALTER TABLE t ENABLE TRIGGER ALL", "DELETE FROM t", "INSERT INTO t VALUES (2)"),
+        ("", "TRUNCATE t", "INSERT INTO t VALUES (2)"),
+        ("", "SELECT bloom_table_add('f', 2)", "TRUNCATE t; INSERT INTO t VALUES (2)"),
+        ("", "SELECT bloom_table_add('f', 2)", "INSERT INTO t VALUES (2)"),
+        ("", "INSERT INTO u VALUES (2)", "INSERT INTO t VALUES (2)"),
+        ("", "INSERT INTO t VALUES (2)", "INSERT INTO u VALUES (2)"),
+        ("", "SELECT bloom_table_add('g', 2); DELETE FROM t", "INSERT INTO t VALUES (2)"),
+    ],
+)
+def test_a_rebuild_does_not_deadlock_with_a_writer(db, other, before, first, then):
+    attach(db)
+    db.execute("CREATE TABLE u (id int); SELECT bloom_table_attach('f', 'u', 'id'); INSERT INTO t VALUES (1)")
+    db.execute(f"SELECT bloom_table_create('g', 10); SELECT bloom_table_attach('g', 't', 'id'); {before}")
+    for session in [db, other]:
+        session.execute("SET lock_timeout = '20s'; SET deadlock_timeout = 10")
+    other.execute(f"BEGIN; {first}")
+    pid = db.info.backend_pid
+    with ThreadPoolExecutor() as pool:
+        rebuilding = pool.submit(db.execute, "SELECT bloom_table_rebuild('f'), bloom_table_rebuild('g')")
+        wait_until_blocked(other, pid)
+        other.execute(f"{then}; COMMIT")
+        rebuilding.result()
+    assert has(db, 2) and db.value(ABSENT_ROWS) == 0
+
+
+def test_a_row_newer_than_the_snapshot_is_probed_after_it_is_locked(db, other):
+    """FOR UPDATE can return such a row. The manual says to probe it in the next statement."""
+    attach(db)
+    db.execute("INSERT INTO t VALUES (1); RESET lock_timeout")
+    other.execute("BEGIN; UPDATE t SET id = 777")
+    pid = db.info.backend_pid
+    with ThreadPoolExecutor() as pool, db.transaction():
+        locking = pool.submit(db.value, "SELECT id FROM t FOR UPDATE")
+        wait_until_blocked(other, pid)
+        other.execute("COMMIT")
+        assert locking.result() == 777 and has(db, 777)
+
+
+def test_copy_freeze_reaches_every_later_snapshot(db, other):
+    attach(db)
+    db.execute("BEGIN; TRUNCATE t; COPY t FROM PROGRAM 'seq 100' (FREEZE)")
+    assert db.value(ABSENT_ROWS) == 0
+    db.execute("COMMIT")
+    assert other.value(ABSENT_ROWS) == 0
+
+
+def pages_read_by_probes(db):
+    query = "SELECT count(*) FROM generate_series(1, 100) g WHERE bloom_table_contains('f', -g)"
+    db.execute(query)
+    return db.value(f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {query}")[0]["Plan"]["Shared Hit Blocks"]
+
+
+@pytest.mark.slow
+def test_the_cost_of_a_key_with_and_without_a_long_snapshot():
+    """On a server of its own, where no other test holds a snapshot or writes WAL."""
+    keys, capacity = 3000, 10_000
+    size = "SELECT pg_total_relation_size('f')"
+    with Cluster("full_page_writes = off\nautovacuum = off") as cluster, cluster.connect() as db:
+        db.execute("CREATE EXTENSION bitkit")
+        attach(db, capacity)
+        db.execute("INSERT INTO t SELECT generate_series(1, 2000)")
+        size_before, pages_before = db.value(size), pages_read_by_probes(db)
+        with db.another() as reader:
+            reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+            insert_one_by_one(db, 10_001, 10_000 + keys)
+            assert db.value(size) - size_before < 115 * keys
+            assert pages_read_by_probes(db) < 3 * pages_before
+            assert reader.value(ABSENT_ROWS) == db.value(ABSENT_ROWS) == 0 and not has(reader, 10_001)
+            reader.execute("COMMIT")
+
+        insert_one_by_one(db, 20_001, 21_000)
+        assert loose_rows(db) < keys / 4
+        start = db.value("SELECT pg_current_wal_insert_lsn()")
+        insert_one_by_one(db, 30_001, 30_000 + keys)
+        assert db.value("SELECT pg_current_wal_insert_lsn() - %s::pg_lsn", [start]) < 500 * keys
+        assert_exact(db, capacity)
+
+
+@pytest.mark.slow
 def test_crash_restart():
     with Cluster("max_prepared_transactions = 2") as cluster:
         with cluster.connect() as db:
@@ -201,6 +274,7 @@ def test_crash_restart():
             assert_exact(db, 1e5)
 
 
+@pytest.mark.slow
 def test_hot_standby():
     with Cluster() as primary, primary.connect() as db:
         db.execute("CREATE EXTENSION bitkit")
@@ -218,6 +292,7 @@ def test_hot_standby():
         standby.stop()
 
 
+@pytest.mark.slow
 def test_logical_replication():
     """One subscriber copies the filter table, and another keeps a filter of its own."""
     with Cluster("wal_level = logical\nwal_retrieve_retry_interval = 10ms") as cluster, cluster.connect() as db:

@@ -1,0 +1,34 @@
+"""What the tests of filter tables share. The filter is called f, and its source t."""
+
+import time
+
+ABSENT_ROWS = "SELECT count(*) FROM t WHERE NOT bloom_table_contains('f', id)"
+
+
+def has(db, key):
+    return db.value("SELECT bloom_table_contains('f', %s)", [key])
+
+
+def matches(db, rows="SELECT id FROM t", capacity=10000, error=1e-6):
+    """Whether the filter table has exactly the bytes of a filter built from these rows."""
+    query = f"SELECT bloom_table_export('f')::bytea = bloom_agg(k, {capacity}, {error})::bytea FROM ({rows}) s(k)"
+    return db.value(query)
+
+
+def insert_one_by_one(db, first, last):
+    db.execute(f"DO 'BEGIN FOR i IN {first}..{last} LOOP INSERT INTO t (id) VALUES (i); COMMIT; END LOOP; END'")
+
+
+def loose_rows(db):
+    return db.value("SELECT count(*) FROM f WHERE part < -1")
+
+
+def wait_until(db, condition):
+    deadline = time.monotonic() + 30
+    while not db.value(condition):
+        assert time.monotonic() < deadline, condition
+        time.sleep(0.01)
+
+
+def wait_until_blocked(db, pid):
+    wait_until(db, f"SELECT pg_blocking_pids({pid}) <> '{{}}'")

@@ -1,0 +1,152 @@
+"""Filter tables through every kind of dump, and through the update from 1.0."""
+
+import subprocess
+
+import pytest
+from filter_tables import ABSENT_ROWS, has, insert_one_by_one, loose_rows, matches
+from support import database
+from support.releases import release_1_0
+
+pytestmark = pytest.mark.slow
+
+SCHEMA = """
+    CREATE TABLE t (id int PRIMARY KEY) PARTITION BY HASH (id);
+    CREATE TABLE t0 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+    CREATE TABLE t1 PARTITION OF t FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+    SELECT bloom_table_create('f', {capacity}, 1e-6); SELECT bloom_table_attach('f', 't', 'id')"""
+ROWS = 3040
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    path = tmp_path_factory.mktemp("dumps") / "archive"
+    with database() as db:
+        db.execute(SCHEMA.format(capacity=10000))
+        db.execute("INSERT INTO t SELECT generate_series(1, 3000)")
+        insert_one_by_one(db, 3001, ROWS)
+        subprocess.run(["pg_dump", "-Fc", "-f", path, db.info.dbname], check=True)
+    return path
+
+
+def restore(db, archive, *options):
+    subprocess.run(["pg_restore", "-e", *options, "-d", db.info.dbname, archive], check=True)
+
+
+def assert_needs_rebuild(db, sqlstate="XX001"):
+    refusal = db.error(ABSENT_ROWS)
+    assert refusal.sqlstate == sqlstate and "bloom_table_rebuild" in refusal.message_hint
+
+
+def assert_works(db, rows):
+    db.execute("INSERT INTO t VALUES (-1)")
+    assert db.value("SELECT count(*) FROM t") == rows + 1
+    assert db.value(ABSENT_ROWS) == 0 and not has(db, -777)
+
+
+def test_a_parallel_restore(archive):
+    with database(None) as db:
+        restore(db, archive, "-j4")
+        assert_works(db, ROWS)
+        assert matches(db)
+
+
+def test_a_schema_only_restore_takes_rows_and_asks_for_a_rebuild(archive):
+    with database(None) as db:
+        restore(db, archive, "--schema-only")
+        db.execute("INSERT INTO t VALUES (1); UPDATE t SET id = 2")
+        assert_needs_rebuild(db)
+        assert db.value("SELECT bloom_table_rebuild('f')") == 1
+        assert_works(db, 1)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [["-t t0 -t t1", "-t f"], ["-t f", "-t t0 -t t1"], ["-j4"], ["-1"]],
+    ids=["source first", "filter first", "parallel", "one transaction"],
+)
+def test_a_data_only_restore_needs_no_rebuild(archive, steps):
+    with database(None) as db:
+        restore(db, archive, "--schema-only")
+        db.execute("INSERT INTO t VALUES (-5)")
+        for options in steps:
+            restore(db, archive, "--data-only", *options.split())
+        assert_works(db, ROWS + 1)
+        assert matches(db)
+
+
+@pytest.mark.parametrize(
+    ("capacity", "options", "sqlstate"),
+    [(10000, [], None), (500, [], "XX001"), (10000, ["--disable-triggers"], "55000")],
+)
+def test_a_data_only_restore_into_tables_made_anew(archive, capacity, options, sqlstate):
+    with database() as db:
+        db.execute(SCHEMA.format(capacity=capacity))
+        restore(db, archive, "--data-only", *options)
+        db.execute("INSERT INTO t VALUES (-5)")
+        if sqlstate:
+            assert_needs_rebuild(db, sqlstate)
+            db.execute("SELECT bloom_table_rebuild('f', 10000, 1e-6)")
+        assert_works(db, ROWS + 1)
+        assert matches(db)
+
+
+def test_rows_may_arrive_before_the_filters_primary_key(attached):
+    """As when a parallel restore makes a parent's trigger while a partition is still to be loaded."""
+    attached.execute("ALTER TABLE f DROP CONSTRAINT f_pkey; INSERT INTO t SELECT generate_series(101, 900)")
+    assert attached.error(ABSENT_ROWS).sqlstate == "42809"
+    attached.execute("ALTER TABLE f ADD PRIMARY KEY (part, tag)")
+    assert matches(attached)
+
+
+@pytest.mark.parametrize("form", ["plain", "custom"])
+def test_odd_names_survive_a_dump_off_the_search_path(form):
+    name, table = '"a b"."F; --"', '"a b"."T\'"'
+    with database(None) as db, database(None) as restored:
+        db.execute('CREATE SCHEMA "a b"; CREATE SCHEMA "Kit"; CREATE EXTENSION bitkit SCHEMA "Kit"')
+        db.execute(f'SET search_path = pg_catalog; CREATE TABLE {table} (gone int, "Key, it" text)')
+        db.execute(f"ALTER TABLE {table} DROP gone; INSERT INTO {table} VALUES ('old')")
+        db.execute('SELECT "Kit".bloom_table_create(%s, 1000)', [name])
+        db.execute("SELECT \"Kit\".bloom_table_attach(%s, %s, 'Key, it')", [name, table])
+        dump = subprocess.run(["pg_dump", "-F", form, db.info.dbname], capture_output=True, check=True).stdout
+        restore = ["psql", "-Xq", "-v", "ON_ERROR_STOP=1"] if form == "plain" else ["pg_restore", "-e"]
+        subprocess.run([*restore, "-d", restored.info.dbname], input=dump, check=True)
+
+        restored.execute(f"INSERT INTO {table} VALUES ('new')")
+        probes = "SELECT \"Kit\".bloom_table_contains(%s, k) FROM unnest('{old,new,none}'::text[]) k"
+        assert restored.rows(probes, [name]) == [(True,), (True,), (False,)]
+        assert restored.value('SELECT "Kit".bloom_table_rebuild(%s)', [name]) == 2
+        assert restored.value('SELECT capacity FROM "Kit".bloom_table_info(%s)', [name]) == 1000
+
+
+def test_filter_tables_made_by_1_0():
+    def add_and_check(db, first):
+        insert_one_by_one(db, first, first + 99)
+        db.execute(f"INSERT INTO t SELECT generate_series({first + 100}, {first + 700})")
+        assert db.value(ABSENT_ROWS) == 0 and matches(db, capacity=20000)
+
+    with release_1_0() as cluster:
+        with cluster.connect() as db:
+            db.execute("CREATE EXTENSION bitkit; CREATE TABLE t (id int); SELECT bloom_table_create('f', 20000, 1e-6)")
+            db.execute("SELECT bloom_table_attach('f', 't', 'id'); INSERT INTO t SELECT generate_series(1, 1500)")
+            # 1.0 wrote a part as bits, or as a list of hashes.
+            assert db.row(
+                "SELECT bool_or(length(data) = 1536), bool_or(length(data) < 300) FROM f WHERE part >= 0"
+            ) == (True, True)
+            old_dump = subprocess.check_output(["pg_dump", "-h", cluster.folder, "postgres"])
+        cluster.install_current()
+        with cluster.connect() as db:
+            assert db.value(ABSENT_ROWS) == 0 and matches(db, capacity=20000)
+            add_and_check(db, 2000)
+            assert loose_rows(db) > 0 and db.rows("SELECT get_byte(data, 0) FROM f WHERE part = -1") == [(2,)]
+            db.execute("CREATE TABLE p (id int) PARTITION BY LIST (id)")
+            assert "UPDATE" in db.error("SELECT bloom_table_attach('f', 'p', 'id')").message_hint
+            db.execute("ALTER EXTENSION bitkit UPDATE; SELECT bloom_table_attach('f', 'p', 'id')")
+            add_and_check(db, 3000)
+            new_dump = subprocess.check_output(["pg_dump", "-h", cluster.folder, "postgres"])
+
+    for dump in [old_dump, new_dump]:
+        with database(None) as db:
+            subprocess.run(["psql", "-Xq", "-v", "ON_ERROR_STOP=1", db.info.dbname], input=dump, check=True)
+            add_and_check(db, 4000)
+            db.execute("SELECT bloom_table_rebuild('f')")
+            add_and_check(db, 5000)
