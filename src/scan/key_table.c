@@ -1,6 +1,9 @@
 /*
  * A hash table that numbers distinct keys. The server's simplehash looks up one key at a time; this
- * one hashes a column at a time, and fetches a batch's slots into the cache before it probes them.
+ * one works on a column at a time, and fetches slots into the cache before it probes them.
+ *
+ * Each value is first reduced to a word. An integer and a short string are their own words. The
+ * word of a uuid or a long string is a hash, so a match of those is confirmed on the bytes.
  */
 #include "prelude.h"
 
@@ -8,10 +11,14 @@
 
 #include "common/keys.h"
 #include "scan/key_table.h"
+#include "scan/read/strings.h"
 
 #define FIRST_SLOT_BITS 8
+#define PREFETCH_ROWS 16
 #define MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
-#define WORD_OF_NULL UINT64CONST(0x5851F42D4C957F2D)
+
+/* Words are also indexed directly while they span at most this many times their number. */
+#define SPARSEST_INDEX 8
 
 typedef struct Slot
 {
@@ -19,29 +26,49 @@ typedef struct Slot
 	uint32 number_plus_one; /* 0 in an empty slot */
 } Slot;
 
+/* One column of a stored key. */
+typedef struct Part
+{
+	uint64 word;
+	NullableDatum datum;
+} Part;
+
 struct BkKeyTable
 {
 	MemoryContext memory;
 	const BkEquality *columns;
 	int column_count;
-	bool hash_is_key; /* while every key is one word, and none is NULL */
-	int slot_bits;
-	Slot *slots;         /* at most half are in use */
-	NullableDatum *keys; /* with room for that many */
 	uint32 count;
+	int slot_bits;
+	Slot *slots; /* at most half are in use */
+	Part *parts; /* with room for that many keys */
+	bool has_null;
+
+	/* For one integer column: the number, plus one, of every key in a range of values. */
+	uint32 *index;
+	uint64 index_start;
+	uint64 index_size;
 };
+
+/* A batch's keys. */
+typedef struct Lookup
+{
+	const BkVector *keys;
+	const uint64 **words; /* of each column */
+	bool hash_is_key;     /* there is one column, and equal words are equal keys */
+} Lookup;
 
 static void
 allocate(BkKeyTable *table, int slot_bits)
 {
 	Size slot_count = (Size) 1 << slot_bits;
-	Size key_bytes = slot_count / 2 * table->column_count * sizeof(NullableDatum);
+	Size key_bytes = slot_count / 2 * table->column_count * sizeof(Part);
 
 	table->slot_bits = slot_bits;
 	table->slots = MemoryContextAllocExtended(table->memory, slot_count * sizeof(Slot),
 											  MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
-	table->keys = table->keys == NULL ? MemoryContextAllocHuge(table->memory, key_bytes)
-									  : repalloc_huge(table->keys, key_bytes);
+	table->parts = table->parts == NULL ? MemoryContextAllocHuge(table->memory, key_bytes)
+										: repalloc_huge(table->parts, key_bytes);
 }
 
 BkKeyTable *
@@ -52,9 +79,14 @@ bk_key_table_create(const BkEquality *columns, int column_count)
 	table->memory = CurrentMemoryContext;
 	table->columns = columns;
 	table->column_count = column_count;
-	table->hash_is_key = column_count == 1 && columns[0] == BK_EQUALITY_WORD;
 	allocate(table, FIRST_SLOT_BITS);
 	return table;
+}
+
+static inline Part *
+parts_of(const BkKeyTable *table, uint32 number)
+{
+	return &table->parts[(Size) number * table->column_count];
 }
 
 /* Every step can be undone, so different words have different hashes. */
@@ -68,56 +100,48 @@ mix(uint64 word)
 }
 
 static pg_noinline uint64
-hash_toasted(Datum value)
+word_of_long_string(Datum value)
 {
-	struct varlena *bytes = PG_DETOAST_DATUM_PACKED(value);
-	uint64 hash = XXH3_64bits(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes));
+	struct varlena *string = PG_DETOAST_DATUM_PACKED(value);
+	uint64 word = bk_short_string(PointerGetDatum(string));
 
-	pfree(bytes);
+	if (word == BK_LONG_STRING)
+		word |= XXH3_64bits(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
+	if (PointerGetDatum(string) != value)
+		pfree(string);
 	CHECK_FOR_INTERRUPTS();
-	return hash;
+	return word;
 }
 
-static inline uint64
-word_of(BkEquality equality, Datum value, bool is_null)
+/* The word of a NULL is 0. Clears `are_exact` if any word is only a hash. */
+static const uint64 *
+words_of(BkEquality equality, BkVector key, int count, bool *are_exact)
 {
-	Pointer bytes = DatumGetPointer(value);
-
-	if (is_null)
-		return WORD_OF_NULL;
 	if (equality == BK_EQUALITY_WORD)
-		return value;
-	if (equality == BK_EQUALITY_UUID)
-		return mix(bk_load64(bytes)) ^ bk_load64(bytes + sizeof(uint64));
-	if (unlikely(bk_is_toasted(value)))
-		return hash_toasted(value);
-	return XXH3_64bits(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes));
-}
+		return (const uint64 *) key.values;
 
-static void
-hash_keys(const BkKeyTable *table, const BkVector *keys, int count, uint64 *restrict hashes)
-{
-	memset(hashes, 0, count * sizeof(uint64));
-	for (int c = 0; c < table->column_count; c++)
+	uint64 *words = palloc(count * sizeof(uint64));
+	uint64 all_bits = 0;
+
+	for (int i = 0; i < count; i++)
 	{
-		BkEquality equality = table->columns[c];
-		BkVector key = keys[c];
+		Pointer bytes = DatumGetPointer(key.values[i]);
 
-		if (equality == BK_EQUALITY_WORD && key.nulls == NULL)
-			for (int i = 0; i < count; i++)
-				hashes[i] = mix(hashes[i] ^ key.values[i]);
-		else
-			for (int i = 0; i < count; i++)
-				hashes[i] =
-					mix(hashes[i] ^ word_of(equality, key.values[i], bk_vector_is_null(key, i)));
+		if (bk_vector_is_null(key, i))
+			words[i] = 0;
+		else if (equality == BK_EQUALITY_UUID)
+			words[i] = (mix(bk_load64(bytes)) ^ bk_load64(bytes + sizeof(uint64))) | BK_LONG_STRING;
+		else if ((words[i] = bk_short_string(key.values[i])) == BK_LONG_STRING)
+			words[i] = word_of_long_string(key.values[i]);
+		all_bits |= words[i];
 	}
+	*are_exact &= !(all_bits & BK_LONG_STRING);
+	return words;
 }
 
-static inline bool
-is_same_value(BkEquality equality, Datum stored, Datum value)
+static bool
+has_same_bytes(BkEquality equality, Datum stored, Datum value)
 {
-	if (equality == BK_EQUALITY_WORD)
-		return stored == value;
 	if (equality == BK_EQUALITY_UUID)
 		return memcmp(DatumGetPointer(stored), DatumGetPointer(value), UUID_LEN) == 0;
 	return unlikely(bk_is_toasted(value)) ? datum_image_eq(stored, value, false, -1)
@@ -125,16 +149,17 @@ is_same_value(BkEquality equality, Datum stored, Datum value)
 }
 
 static inline bool
-is_same_key(const BkKeyTable *table, uint32 number, const BkVector *keys, int row)
+is_same_key(const BkKeyTable *table, uint32 number, const Lookup *lookup, int row)
 {
-	const NullableDatum *stored = &table->keys[(Size) number * table->column_count];
+	const Part *stored = parts_of(table, number);
 
 	for (int c = 0; c < table->column_count; c++)
 	{
-		bool is_null = bk_vector_is_null(keys[c], row);
-
-		if (is_null != stored[c].isnull ||
-			(!is_null && !is_same_value(table->columns[c], stored[c].value, keys[c].values[row])))
+		if (stored[c].word != lookup->words[c][row] ||
+			stored[c].datum.isnull != bk_vector_is_null(lookup->keys[c], row))
+			return false;
+		if (table->columns[c] != BK_EQUALITY_WORD && (stored[c].word & BK_LONG_STRING) &&
+			!has_same_bytes(table->columns[c], stored[c].datum.value, lookup->keys[c].values[row]))
 			return false;
 	}
 	return true;
@@ -170,6 +195,47 @@ grow(BkKeyTable *table)
 	pfree(old);
 }
 
+static void
+add_to_index(BkKeyTable *table, uint32 number)
+{
+	const Part *key = parts_of(table, number);
+
+	if (!key->datum.isnull && key->word - table->index_start < table->index_size)
+		table->index[key->word - table->index_start] = number + 1;
+}
+
+/* Covers the keys so far and a margin on both sides, if they are close enough together. */
+static void
+rebuild_index(BkKeyTable *table)
+{
+	int64 least = PG_INT64_MAX;
+	int64 greatest = PG_INT64_MIN;
+
+	for (uint32 number = 0; number < table->count; number++)
+	{
+		if (table->parts[number].datum.isnull)
+			continue;
+		least = Min(least, (int64) table->parts[number].word);
+		greatest = Max(greatest, (int64) table->parts[number].word);
+	}
+
+	uint64 span = (uint64) greatest - (uint64) least;
+	uint64 margin = table->count / 2 + 128;
+
+	if (table->index != NULL)
+		pfree(table->index);
+	table->index = NULL;
+	table->index_size = 0;
+	if (least > greatest || span > SPARSEST_INDEX * (table->count + margin))
+		return;
+	table->index_start = (uint64) least - margin;
+	table->index_size = span + 2 * margin;
+	table->index =
+		palloc_extended(table->index_size * sizeof(uint32), MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	for (uint32 number = 0; number < table->count; number++)
+		add_to_index(table, number);
+}
+
 static Datum
 copy_value(BkEquality equality, Datum value)
 {
@@ -181,60 +247,96 @@ copy_value(BkEquality equality, Datum value)
 }
 
 static pg_noinline uint32
-insert(BkKeyTable *table, uint64 hash, const BkVector *keys, int row)
+insert(BkKeyTable *table, uint64 hash, const Lookup *lookup, int row)
 {
 	MemoryContext caller = MemoryContextSwitchTo(table->memory);
+	uint32 number = table->count++;
 
-	if (table->count == UINT64CONST(1) << (table->slot_bits - 1))
+	if (number == UINT64CONST(1) << (table->slot_bits - 1))
 		grow(table);
-
-	NullableDatum *stored = &table->keys[(Size) table->count * table->column_count];
-
 	for (int c = 0; c < table->column_count; c++)
 	{
-		stored[c].isnull = bk_vector_is_null(keys[c], row);
-		stored[c].value = stored[c].isnull ? 0 : copy_value(table->columns[c], keys[c].values[row]);
-		table->hash_is_key &= !stored[c].isnull;
+		bool is_null = bk_vector_is_null(lookup->keys[c], row);
+		Datum value = is_null ? 0 : copy_value(table->columns[c], lookup->keys[c].values[row]);
+
+		parts_of(table, number)[c] = (Part){lookup->words[c][row], {value, is_null}};
+		table->has_null |= is_null;
 	}
-	*empty_slot(table, hash) = (Slot){hash, table->count + 1};
+	*empty_slot(table, hash) = (Slot){hash, number + 1};
+	add_to_index(table, number);
+	if (table->column_count == 1 && table->columns[0] == BK_EQUALITY_WORD &&
+		(table->count & number) == 0) /* at each power of two */
+		rebuild_index(table);
 	MemoryContextSwitchTo(caller);
-	return table->count++;
+	return number;
 }
 
 static pg_attribute_always_inline uint32
-search(const BkKeyTable *table, uint64 hash, const BkVector *keys, int row, bool hash_is_key)
+search(BkKeyTable *table, uint64 hash, const Lookup *lookup, int row, bool may_add)
 {
 	uint64 at = hash >> (64 - table->slot_bits);
+	uint32 number;
 
 	for (;; at = (at + 1) & ((UINT64CONST(1) << table->slot_bits) - 1))
 	{
-		const Slot *slot = &table->slots[at];
-		uint32 number = slot->number_plus_one - 1;
+		uint64 difference = table->slots[at].hash ^ hash;
 
 		/* One branch for a match and an empty slot, which are hard to predict in an IN list. */
-		if (hash_is_key ? (slot->hash == hash) | (number == BK_KEY_ABSENT)
-						: number == BK_KEY_ABSENT ||
-							  (slot->hash == hash && is_same_key(table, number, keys, row)))
-			return number;
+		number = table->slots[at].number_plus_one - 1;
+		if (lookup->hash_is_key ? Min(difference, table->slots[at].number_plus_one) == 0
+								: number == BK_KEY_ABSENT ||
+									  (difference == 0 && is_same_key(table, number, lookup, row)))
+			break;
+	}
+	return may_add && unlikely(number == BK_KEY_ABSENT) ? insert(table, hash, lookup, row) : number;
+}
+
+static pg_attribute_always_inline void
+search_index(BkKeyTable *table, const Lookup *lookup, int count, uint32 *restrict numbers,
+			 bool may_add)
+{
+	const uint64 *words = lookup->words[0];
+
+	for (int i = 0; i < count; i++)
+	{
+		uint64 place = words[i] - table->index_start;
+		bool is_covered = place < table->index_size && !bk_vector_is_null(lookup->keys[0], i);
+
+		numbers[i] = is_covered ? table->index[place] - 1 : BK_KEY_ABSENT;
+		if (unlikely(!is_covered || (may_add && numbers[i] == BK_KEY_ABSENT)))
+			numbers[i] = search(table, mix(words[i]), lookup, i, may_add);
 	}
 }
 
 static pg_attribute_always_inline void
-look_up(BkKeyTable *table, const BkVector *keys, int count, uint32 *restrict numbers, bool may_add)
+search_slots(BkKeyTable *table, const Lookup *lookup, int count, uint32 *restrict numbers,
+			 bool may_add)
 {
-	uint64 hashes[BK_BATCH_ROWS];
-	bool hash_is_key = table->hash_is_key && keys[0].nulls == NULL;
+	uint64 *hashes = palloc0(count * sizeof(uint64));
 
-	hash_keys(table, keys, count, hashes);
+	for (int c = 0; c < table->column_count; c++)
+		for (int i = 0; i < count; i++)
+			hashes[i] = mix(hashes[i] ^ lookup->words[c][i]);
 	for (int i = 0; i < count; i++)
 	{
-		if (i + 16 < count)
-			__builtin_prefetch(&table->slots[hashes[i + 16] >> (64 - table->slot_bits)]);
-		numbers[i] = hash_is_key ? search(table, hashes[i], keys, i, true)
-								 : search(table, hashes[i], keys, i, false);
-		if (may_add && unlikely(numbers[i] == BK_KEY_ABSENT))
-			numbers[i] = insert(table, hashes[i], keys, i);
+		if (i + PREFETCH_ROWS < count)
+			__builtin_prefetch(&table->slots[hashes[i + PREFETCH_ROWS] >> (64 - table->slot_bits)]);
+		numbers[i] = search(table, hashes[i], lookup, i, may_add);
 	}
+}
+
+static pg_attribute_always_inline void
+look_up(BkKeyTable *table, const BkVector *keys, int count, uint32 *numbers, bool may_add)
+{
+	Lookup lookup = {keys, palloc(table->column_count * sizeof(uint64 *)),
+					 table->column_count == 1 && !table->has_null && keys[0].nulls == NULL};
+
+	for (int c = 0; c < table->column_count; c++)
+		lookup.words[c] = words_of(table->columns[c], keys[c], count, &lookup.hash_is_key);
+	if (table->index != NULL)
+		search_index(table, &lookup, count, numbers, may_add);
+	else
+		search_slots(table, &lookup, count, numbers, may_add);
 }
 
 void
@@ -255,20 +357,19 @@ bk_key_table_count(const BkKeyTable *table)
 	return table->count;
 }
 
-const NullableDatum *
-bk_key_table_key(const BkKeyTable *table, uint32 number)
+NullableDatum
+bk_key_table_value(const BkKeyTable *table, uint32 number, int column)
 {
-	Assert(number < table->count);
-	return &table->keys[(Size) number * table->column_count];
+	Assert(number < table->count && column < table->column_count);
+	return parts_of(table, number)[column].datum;
 }
 
 uint64
 bk_key_table_hash(const BkKeyTable *table, uint32 number)
 {
-	const NullableDatum *key = bk_key_table_key(table, number);
 	uint64 hash = 0;
 
 	for (int c = 0; c < table->column_count; c++)
-		hash = mix(hash ^ word_of(table->columns[c], key[c].value, key[c].isnull));
+		hash = mix(hash ^ parts_of(table, number)[c].word);
 	return hash;
 }

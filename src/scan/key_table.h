@@ -15,14 +15,14 @@ typedef struct BkKeyTable BkKeyTable;
 /* The table and its copies of the keys live in the current memory context. */
 extern BkKeyTable *bk_key_table_create(const BkEquality *columns, int column_count);
 
-/* Both take one vector a column, and set the number of each row's key. */
+/* Both take one vector a column, and set the number of each row's key. They leave garbage in the
+ * current memory context. */
 extern void bk_key_table_add(BkKeyTable *table, const BkVector *keys, int count, uint32 *numbers);
 extern void bk_key_table_find(BkKeyTable *table, const BkVector *keys, int count, uint32 *numbers);
 
 extern uint32 bk_key_table_count(const BkKeyTable *table);
 
-/* The columns of a key. */
-extern const NullableDatum *bk_key_table_key(const BkKeyTable *table, uint32 number);
+extern NullableDatum bk_key_table_value(const BkKeyTable *table, uint32 number, int column);
 
 /* The table itself goes by the highest bits, so the lowest are free for dividing its keys. */
 extern uint64 bk_key_table_hash(const BkKeyTable *table, uint32 number);

@@ -10,6 +10,7 @@
 #include "scan/catalog.h"
 #include "scan/expr/expression.h"
 #include "scan/expr/kernels.h"
+#include "scan/read/strings.h"
 
 #define MAX_ARGUMENTS 3
 

@@ -36,15 +36,22 @@ collect_members(InList *list, ArrayType *array)
 	list->members = bk_key_table_create(&list->equality, 1);
 	list->is_empty = count == 0;
 	list->has_null = false;
+
+	int kept = 0;
+
 	for (int i = 0; i < count; i++)
 	{
-		Datum element = by_value ? bk_sign_extend(elements[i], length) : elements[i];
-		uint32 number;
-
-		CHECK_FOR_INTERRUPTS();
 		list->has_null |= nulls[i];
 		if (!nulls[i])
-			bk_key_table_add(list->members, &(BkVector){&element, NULL}, 1, &number);
+			elements[kept++] = by_value ? bk_sign_extend(elements[i], length) : elements[i];
+	}
+	for (int i = 0; i < kept; i += BK_BATCH_ROWS)
+	{
+		uint32 numbers[BK_BATCH_ROWS];
+
+		CHECK_FOR_INTERRUPTS();
+		bk_key_table_add(list->members, &(BkVector){elements + i, NULL},
+						 Min(kept - i, BK_BATCH_ROWS), numbers);
 	}
 }
 

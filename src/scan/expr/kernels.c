@@ -11,6 +11,7 @@
 #include "scan/catalog.h"
 #include "scan/expr/kernels.h"
 #include "scan/read/batch.h"
+#include "scan/read/strings.h"
 
 /* `step` sets `result` from `a` and `b`, and makes `trouble` non-zero to give up. */
 #define INTEGER_KERNEL(name, step)                                                                 \
@@ -55,11 +56,20 @@ INTEGER_KERNEL(modulo, if (b == 0 || b == -1) return false; result = a % b);
 static pg_attribute_always_inline bool
 compare_varlenas(const Datum *left, const Datum *right, int count, Datum *results, bool if_equal)
 {
+	uint64 right_word = 0;
+
 	for (int i = 0; i < count; i++)
 	{
-		if (unlikely(bk_is_toasted(left[i]) || bk_is_toasted(right[i])))
+		uint64 left_word = bk_short_string(left[i]);
+
+		if (i == 0 || right[i] != right[i - 1])
+			right_word = bk_short_string(right[i]);
+		if (!((left_word | right_word) & BK_LONG_STRING))
+			results[i] = BoolGetDatum((left_word == right_word) == if_equal);
+		else if (bk_is_toasted(left[i]) || bk_is_toasted(right[i]))
 			return false;
-		results[i] = BoolGetDatum(bk_same_bytes(left[i], right[i]) == if_equal);
+		else
+			results[i] = BoolGetDatum(bk_same_bytes(left[i], right[i]) == if_equal);
 	}
 	return true;
 }

@@ -18,9 +18,12 @@
 #include "scan/group/queue.h"
 #include "scan/group/spill.h"
 #include "scan/group/tally.h"
+#include "scan/read/strings.h"
 
 /* The most waiting rows that one call of add_rows() gets. */
 #define RUN_ROWS 4096
+
+#define PREFETCH_ROWS 16
 
 typedef struct Entry
 {
@@ -164,6 +167,12 @@ queue_plain_rows(MemoryContext memory, int width, Entry *entries, const uint32 *
 {
 	for (int i = 0; i < rows.count; i++)
 	{
+		if (i + 2 * PREFETCH_ROWS < rows.count)
+		{
+			__builtin_prefetch(&entries[numbers[i + 2 * PREFETCH_ROWS]], 1);
+			__builtin_prefetch(entries[numbers[i + PREFETCH_ROWS]].plain.free, 1);
+		}
+
 		Datum *room = bk_queue_append(&entries[numbers[i]].plain, width, memory);
 
 		for (int c = 0; c < width; c++)

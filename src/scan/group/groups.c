@@ -228,10 +228,10 @@ static void
 save_group(BkGroups *groups, uint32 group)
 {
 	BufFile *file = bk_spill_add_record(groups->spill, bk_key_table_hash(groups->keys, group));
-	const NullableDatum *key = bk_key_table_key(groups->keys, group);
 
 	for (int c = 0; c < groups->key_count; c++)
-		bk_spill_write_value(file, key[c], groups->key_columns[c] == BK_EQUALITY_WORD,
+		bk_spill_write_value(file, bk_key_table_value(groups->keys, group, c),
+							 groups->key_columns[c] == BK_EQUALITY_WORD,
 							 groups->key_columns[c] == BK_EQUALITY_UUID ? UUID_LEN : -1);
 	for (int a = 0; a < groups->aggregate_count; a++)
 	{
@@ -350,7 +350,7 @@ bk_groups_next(BkGroups *groups, Datum *values, bool *nulls)
 		NullableDatum output;
 
 		if (i < groups->key_count)
-			output = bk_key_table_key(groups->keys, group)[i];
+			output = bk_key_table_value(groups->keys, group, i);
 		else
 		{
 			Aggregate *aggregate = &groups->aggregates[i - groups->key_count];

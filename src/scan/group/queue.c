@@ -16,7 +16,7 @@ bk_queue_extend(BkQueue *queue, int width, MemoryContext memory)
 	Size bytes = FIRST_CHUNK_BYTES;
 
 	if (last != NULL)
-		bytes = Min(2 * pg_nextpower2_32((char *) (last + 1) - (char *) last->rows),
+		bytes = Min(4 * pg_nextpower2_32((char *) (last + 1) - (char *) last->rows),
 					LARGEST_CHUNK_BYTES);
 
 	Size room = (bytes - sizeof(BkQueueChunk)) / sizeof(Datum);
@@ -42,6 +42,7 @@ bk_queue_take(BkQueue *queue, const Datum **rows)
 		*queue = (BkQueue){0};
 	else
 		queue->last->next = first->next;
+	__builtin_prefetch(first->next);
 	*rows = first->rows;
 	return (int) (end - first->rows);
 }

@@ -75,25 +75,6 @@ bk_sign_extend(Datum value, int length)
 	}
 }
 
-/* Whether a varlena must be fetched or decompressed before its bytes can be read. */
-static inline bool
-bk_is_toasted(Datum value)
-{
-	return VARATT_IS_EXTERNAL(DatumGetPointer(value)) ||
-		   VARATT_IS_COMPRESSED(DatumGetPointer(value));
-}
-
-/* For varlenas that are not toasted. */
-static inline bool
-bk_same_bytes(Datum left, Datum right)
-{
-	Pointer a = DatumGetPointer(left);
-	Pointer b = DatumGetPointer(right);
-
-	return VARSIZE_ANY_EXHDR(a) == VARSIZE_ANY_EXHDR(b) &&
-		   memcmp(VARDATA_ANY(a), VARDATA_ANY(b), VARSIZE_ANY_EXHDR(a)) == 0;
-}
-
 extern BkTableLayout *bk_table_layout(TupleDesc descriptor);
 
 /* Allocates in the current memory context. Values that are passed by reference stay in the page. */

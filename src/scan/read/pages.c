@@ -14,6 +14,21 @@
 #include "compat/scan.h"
 #include "scan/read/pages.h"
 
+#define CACHE_LINE 64
+
+/*
+ * The visibility pass would wait for the next page's line pointers. A table that was read or
+ * written in order lies in neighbouring buffers, and a wrong guess costs little.
+ */
+static void
+prefetch_next_buffer(Page page, int tuple_count)
+{
+	Size header_size = SizeOfPageHeaderData + tuple_count * sizeof(ItemIdData);
+
+	for (Size offset = 0; offset < header_size; offset += CACHE_LINE)
+		__builtin_prefetch((const char *) page + BLCKSZ + offset);
+}
+
 static void
 take_page(BkPages *pages, HeapScanDesc scan)
 {
@@ -23,6 +38,7 @@ take_page(BkPages *pages, HeapScanDesc scan)
 	int count = (int) scan->rs_ntuples;
 
 	Assert(scan->rs_cindex == 0 && count > 0);
+	prefetch_next_buffer(page, count);
 	for (int i = 0; i < count; i++)
 	{
 		tuples[i] = (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, scan->rs_vistuples[i]));
