@@ -15,7 +15,7 @@ def events(shared_db):
 
 
 def digest(select):
-    return f"SELECT count(*), sum(hashtext(s::text)) FROM ({select}) s"
+    return f"SELECT count(*), sum(hashtextextended(s::text, 0)) FROM ({select}) s"
 
 
 def usage(db, select):
@@ -30,7 +30,10 @@ def usage(db, select):
         "SELECT word, hll_agg(token), max(uid) FILTER (WHERE page = 1) FROM events GROUP BY word",
         "SELECT token, page / 20, bsi_sum_agg(uid, page), hll_agg(page, 8) FROM events GROUP BY 1, 2",
         # Few groups, whose states or rows are large.
-        "SELECT page, bloom_agg(uid, 100000), count(*) FROM events GROUP BY page",
+        "SELECT page / 4, bloom_agg(uid, 100000), count(*) FROM events GROUP BY 1",
+        """SELECT page / 20, bloom_agg(uid, 500000), rb_agg(uid), rb64_agg(-uid), hll_agg(uid), bloom_agg(uid),
+               hll_add_agg(hll_hash_integer(uid)), counting_bloom_agg(page, 99), bsi_sum_agg(uid, page),
+               bsi_min_agg(page, uid) FROM events GROUP BY 1""",
         "SELECT page / 20, hll_agg(repeat(word, 8)), bitset_agg(uid * 500) FROM events GROUP BY 1",
     ],
 )

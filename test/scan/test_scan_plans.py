@@ -70,6 +70,7 @@ def test_the_first_query_of_a_session_is_batched(session, query):
         "SELECT rb_agg(uid), GROUPING(page) FROM events GROUP BY page",
         "SELECT rb_agg(uid) FROM events GROUP BY price",
         "SELECT rb_agg(uid) FROM events GROUP BY code",
+        "SELECT rb_agg(uid) FROM events GROUP BY unnest(ARRAY[page, 77])",
         "SELECT bloom_agg(uid, page + 10) FROM events GROUP BY page",
         "SELECT rb_agg(uid) FROM events WHERE random() < 2",
         "SELECT rb_agg(uid) FROM events WHERE ctid < '(3,7)'",

@@ -1,6 +1,7 @@
 /* Offering the batch scan to the planner, alone and under a Gather. */
 #include "prelude.h"
 
+#include "executor/nodeHash.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -19,12 +20,25 @@
 /* Past this many rows a state has usually stopped growing, and costs no more to combine. */
 #define ROWS_OF_A_FULL_STATE 2000
 
+/* What a group of one row takes, roughly. */
+#define BYTES_PER_GROUP 200
+#define BYTES_PER_SPILLED_GROUP 40
+
 static double
 estimate_groups(PlannerInfo *root, const BkScanQuery *query, double rows)
 {
 	if (query->keys->exprs == NIL)
 		return 1;
 	return estimate_num_groups(root, query->keys->exprs, rows, NULL, NULL);
+}
+
+/* With so many groups, most rows are written and read back as groups of their own. */
+static Cost
+spill_cost(double rows, double groups)
+{
+	if (groups * BYTES_PER_GROUP <= (double) get_hash_memory_limit())
+		return 0;
+	return 2 * rows * (cpu_tuple_cost + seq_page_cost * BYTES_PER_SPILLED_GROUP / BLCKSZ);
 }
 
 static Cost
@@ -42,7 +56,7 @@ aggregation_cost(PlannerInfo *root, const BkScanQuery *query, AggSplit split, do
 
 	return SETUP_ROWS * cpu_tuple_cost + costs.transCost.startup + keys.startup +
 		   BK_SCAN_ROW_COST_SHARE * each_row * rows + costs.finalCost.startup +
-		   costs.finalCost.per_tuple * groups;
+		   costs.finalCost.per_tuple * groups + spill_cost(rows, groups);
 }
 
 static Path *

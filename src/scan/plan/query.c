@@ -77,7 +77,8 @@ takes_aggregates(const List *aggregates, List *filters)
 static bool
 add_key(BkScanQuery *query, Expr *key, Index reference, Oid equality)
 {
-	if (bk_scan_equality(equality, exprCollation((Node *) key)) == BK_EQUALITY_OTHER)
+	if (bk_scan_equality(equality, exprCollation((Node *) key)) == BK_EQUALITY_OTHER ||
+		expression_returns_set((Node *) key))
 		return false;
 
 	/* The plan could not declare the parameters of such a key: see without_columns(). */
