@@ -1,16 +1,23 @@
 -- The views and triggers of rollups call these, so dumps hold their names: none may ever change.
 
+--: Planner support: has a rollup's parts read through their index.
+CREATE FUNCTION bitkit_rollup_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME', 'bk_bitkit_rollup_support' @PURE@;
+
 --: Internal: raises an error if a rollup may not match its query.
 CREATE FUNCTION bitkit_rollup_check(version integer, on_delete text, query regclass, parts regclass, marks regclass)
-    RETURNS boolean AS 'MODULE_PATHNAME', 'bk_bitkit_rollup_check' LANGUAGE c STABLE STRICT PARALLEL RESTRICTED;
+    RETURNS boolean AS 'MODULE_PATHNAME', 'bk_bitkit_rollup_check' LANGUAGE c STABLE STRICT PARALLEL RESTRICTED
+    SUPPORT bitkit_rollup_support;
 
 --: Internal: whether a partition still belongs to a rollup's table.
 CREATE FUNCTION bitkit_rollup_includes(parts regclass, partition regclass) RETURNS boolean
     AS 'MODULE_PATHNAME', 'bk_bitkit_rollup_includes' LANGUAGE c STABLE STRICT PARALLEL RESTRICTED;
 
---: Internal: collects a changed row for a rollup.
-CREATE FUNCTION bitkit_rollup_note(name regclass, change text, VARIADIC "any") RETURNS boolean
-    AS 'MODULE_PATHNAME', 'bk_bitkit_rollup_note' LANGUAGE c;
+--@ each CHANGE,ROW insert,inserted update,updated delete,deleted
+--: Internal: collects each @ROW@ row for a rollup.
+CREATE FUNCTION bitkit_rollup_@CHANGE@(name regclass, VARIADIC "any") RETURNS boolean
+    AS 'MODULE_PATHNAME', 'bk_bitkit_rollup_@CHANGE@' LANGUAGE c;
+--@ end
 
 --: Internal: the function of every trigger that bitkit_rollup_create() installs.
 CREATE FUNCTION bitkit_rollup_trigger() RETURNS trigger
@@ -96,4 +103,15 @@ CREATE AGGREGATE bitkit_rollup_keys(key @KEY@) (
 --: Internal: the keys in the parts of a rollup, for a filter that has yet to be sized.
 CREATE AGGREGATE bitkit_rollup_keys(bloom_agg_state) (
     STYPE = bloom_agg_state, SSPACE = 147456, SFUNC = bloom_collect_combine, PARALLEL = SAFE
+);
+
+--: Internal: a filter that is sized for the keys in the parts of a rollup.
+CREATE AGGREGATE bitkit_rollup_filter(bloom_agg_state) (
+    STYPE = bloom_agg_state, SSPACE = 147456, SFUNC = bloom_collect_combine, FINALFUNC = bloom_collect_final,
+    PARALLEL = SAFE
+);
+
+--: Internal: the rounded count of the sketches in the parts of a rollup.
+CREATE AGGREGATE bitkit_rollup_estimate(hll) (
+    STYPE = hll, SSPACE = 16512, SFUNC = hll_union_step, FINALFUNC = hll_count_final, PARALLEL = SAFE
 );

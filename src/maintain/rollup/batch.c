@@ -65,7 +65,7 @@ aggregate(void *argument)
 {
 	BkBatch *batch = argument;
 
-	bk_aggregate_batch(batch->parts.rollup, batch->rows, batch->layout, add_part, batch);
+	bk_aggregate_batch(batch->parts.rollup, batch->rows, add_part, batch);
 }
 
 /* Deleting a row must not bring back a key that has been deleted from its dictionary. */
@@ -75,6 +75,9 @@ write_parts(void *argument)
 	BkBatch *batch = argument;
 
 	bk_parts_open(&batch->parts, batch->view);
+	if (batch->layout != batch->parts.query->row_layout &&
+		!equalTupleDescs(batch->layout, batch->parts.query->row_layout))
+		elog(ERROR, "its query was replaced during the statement");
 	if (!batch->removes)
 		aggregate(batch);
 	else if (!bk_without_numbering(aggregate, batch))

@@ -1,5 +1,7 @@
 /*
- * bitkit_rollup_note(rollup, change, tableoid, columns...) is the WHEN clause of the row triggers.
+ * bitkit_rollup_insert(rollup, tableoid, columns...) and its two kin are the WHEN clauses of the
+ * row triggers. PostgreSQL parses a WHEN clause again for each statement, so they have few
+ * arguments.
  *
  * PostgreSQL evaluates that clause as it writes each row, so the row can be collected there and
  * then. The clause is true only for a batch's first row: the trigger fires once, as the statement
@@ -9,23 +11,20 @@
 
 #include "access/sysattr.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
 #include "maintain/role.h"
 #include "maintain/rollup/batch.h"
 
-#define TABLE_ARGUMENT 2
-#define FIRST_COLUMN 3
+#define TABLE_ARGUMENT 1
+#define FIRST_COLUMN 2
 
 /* What one trigger remembers during one statement. */
 typedef struct Notes
 {
 	BkRollup *rollup;
 	bool is_followed;
-	bool has_old;
-	bool has_new;
 	BkBatchHandle removed;
 	BkBatchHandle added;
 } Notes;
@@ -45,10 +44,10 @@ is_in_when_clause(const FuncExpr *call)
 }
 
 static void
-check_columns(const Notes *notes, const FuncExpr *call, TupleDesc layout)
+check_columns(const Notes *notes, const FuncExpr *call, TupleDesc layout, int rows)
 {
 	int count = list_length(call->args) - FIRST_COLUMN;
-	bool matches = count == layout->natts * (notes->has_old + notes->has_new);
+	bool matches = count == layout->natts * rows;
 
 	for (int i = 0; matches && i < count; i++)
 		matches = exprType(list_nth(call->args, FIRST_COLUMN + i)) ==
@@ -74,16 +73,16 @@ row_layout(BkRollup *rollup)
 }
 
 static Notes *
-start_notes(FunctionCallInfo fcinfo)
+start_notes(FunctionCallInfo fcinfo, bool has_old, bool has_new)
 {
 	const FuncExpr *call = (FuncExpr *) fcinfo->flinfo->fn_expr;
 
-	if (!is_in_when_clause(call) || PG_ARGISNULL(0) || PG_ARGISNULL(1))
+	if (!is_in_when_clause(call) || PG_ARGISNULL(0))
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-				errmsg("bitkit_rollup_note() serves only triggers made by bitkit_rollup_create()"));
+				errmsg("%s() serves only triggers made by bitkit_rollup_create()",
+					   get_func_name(fcinfo->flinfo->fn_oid)));
 
 	BkRollup *rollup = bk_rollup(PG_GETARG_OID(0));
-	const char *change = text_to_cstring(PG_GETARG_TEXT_PP(1));
 	Oid table = PG_GETARG_OID(TABLE_ARGUMENT);
 	TupleDesc layout = row_layout(rollup);
 	Notes *notes = MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(Notes));
@@ -91,11 +90,9 @@ start_notes(FunctionCallInfo fcinfo)
 	*notes = (Notes){
 		.rollup = rollup,
 		.is_followed = table == rollup->source || list_member_oid(bk_tables_of(rollup), table),
-		.has_old = strcmp(change, "insert") != 0,
-		.has_new = strcmp(change, "delete") != 0,
 		.removed = {.view = rollup->view, .table = table, .removes = true, .layout = layout},
 		.added = {.view = rollup->view, .table = table, .layout = layout}};
-	check_columns(notes, call, layout);
+	check_columns(notes, call, layout, has_old + has_new);
 	return notes;
 }
 
@@ -127,20 +124,21 @@ refuse_update(const BkRollup *rollup, int column)
 			errhint("Insert a new row instead."));
 }
 
-BK_FUNCTION(bk_bitkit_rollup_note)
+static pg_attribute_always_inline Datum
+note(FunctionCallInfo fcinfo, bool has_old, bool has_new)
 {
 	if (unlikely(fcinfo->flinfo->fn_extra == NULL))
-		fcinfo->flinfo->fn_extra = start_notes(fcinfo);
+		fcinfo->flinfo->fn_extra = start_notes(fcinfo, has_old, has_new);
 
 	Notes *notes = fcinfo->flinfo->fn_extra;
 	TupleDesc layout = notes->added.layout;
 	const NullableDatum *old = &fcinfo->args[FIRST_COLUMN];
-	const NullableDatum *new = notes->has_old ? old + layout->natts : old;
+	const NullableDatum *new = has_old ? old + layout->natts : old;
 	bool must_fire = false;
 
 	if (!notes->is_followed)
 		PG_RETURN_BOOL(false);
-	if (notes->has_old && notes->has_new)
+	if (has_old && has_new)
 	{
 		int column = changed_column(layout, old, new);
 
@@ -149,9 +147,24 @@ BK_FUNCTION(bk_bitkit_rollup_note)
 		if (notes->rollup->mode == BK_KEEP)
 			refuse_update(notes->rollup, column);
 	}
-	if (notes->has_old && notes->rollup->mode == BK_SUBTRACT)
+	if (has_old && notes->rollup->mode == BK_SUBTRACT)
 		must_fire = bk_batch_add(&notes->removed, old);
-	if (notes->has_new)
+	if (has_new)
 		must_fire |= bk_batch_add(&notes->added, new);
 	PG_RETURN_BOOL(must_fire);
+}
+
+BK_FUNCTION(bk_bitkit_rollup_insert)
+{
+	return note(fcinfo, false, true);
+}
+
+BK_FUNCTION(bk_bitkit_rollup_update)
+{
+	return note(fcinfo, true, true);
+}
+
+BK_FUNCTION(bk_bitkit_rollup_delete)
+{
+	return note(fcinfo, true, false);
 }

@@ -205,28 +205,37 @@ rows_in_class(const List *terms, int class)
 	return rows;
 }
 
-static int
-by_class(const ListCell *a, const ListCell *b)
-{
-	return ((Term *) lfirst(a))->class - ((Term *) lfirst(b))->class;
-}
-
+/* Takes terms in an order that overflows only if their sum does. */
 BK_FUNCTION(bk_bitkit_rollup_total)
 {
-	List *terms = read_terms(PG_GETARG_DATUM(0));
-	Numeric total = NULL;
+	List *all = read_terms(PG_GETARG_DATUM(0));
+	List *left = NIL;
+	Numeric total = int64_to_numeric(0);
 	ListCell *item;
 
-	/* NaN and the infinities come first: with one of them, no finite term can overflow. */
-	list_sort(terms, by_class);
-	foreach (item, terms)
+	foreach (item, all)
+		if (rows_in_class(all, ((Term *) lfirst(item))->class) > 0)
+			left = lappend(left, ((Term *) lfirst(item))->value);
+	if (left == NIL)
+		PG_RETURN_NULL();
+	while (left != NIL)
 	{
-		const Term *term = lfirst(item);
+		int count_before = list_length(left);
 
-		CHECK_FOR_INTERRUPTS();
-		if (rows_in_class(terms, term->class) > 0)
-			total = total == NULL ? term->value : numeric_add_opt_error(total, term->value, NULL);
+		foreach (item, left)
+		{
+			Numeric sum = numeric_add_opt_error(total, lfirst(item), &(bool){false});
+
+			CHECK_FOR_INTERRUPTS();
+			if (sum != NULL)
+			{
+				total = sum;
+				left = foreach_delete_current(left, item);
+			}
+		}
+		if (list_length(left) == count_before)
+			ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+					errmsg("value overflows numeric format"));
 	}
-	fcinfo->isnull = total == NULL;
-	PG_RETURN_POINTER(total);
+	PG_RETURN_NUMERIC(total);
 }

@@ -2,7 +2,6 @@
 #include "prelude.h"
 
 #include "access/sysattr.h"
-#include "catalog/pg_aggregate.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
@@ -13,69 +12,11 @@
 #include "parser/parse_func.h"
 #include "parser/parser.h"
 #include "parser/parsetree.h"
-#include "tcop/dest.h"
 #include "utils/lsyscache.h"
-#include "utils/queryenvironment.h"
-#include "utils/snapmgr.h"
 
 #include "compat/rollup.h"
 #include "maintain/rollup/plans.h"
 #include "maintain/rollup/refusals.h"
-
-#define INPUT_NAME "input"
-
-/* Enough that the planner groups a batch by hashing. */
-#define PLANNED_BATCH_ROWS 10000
-
-static QueryEnvironment *
-environment_of(Tuplestorestate *rows, TupleDesc layout)
-{
-	QueryEnvironment *environment = create_queryEnv();
-	EphemeralNamedRelation input = palloc(sizeof(EphemeralNamedRelationData));
-
-	*input = (EphemeralNamedRelationData){
-		{INPUT_NAME, InvalidOid, layout, ENR_NAMED_TUPLESTORE, PLANNED_BATCH_ROWS}, rows};
-	register_ENR(environment, input);
-	return environment;
-}
-
-static void
-run(PlannedStmt *plan, QueryEnvironment *environment, BkGroupHandler handler, void *argument)
-{
-	QueryDesc *query = CreateQueryDesc(plan, "", GetActiveSnapshot(), InvalidSnapshot,
-									   None_Receiver, NULL, environment, 0);
-	MemoryContext caller = CurrentMemoryContext;
-
-	standard_ExecutorStart(query, EXEC_FLAG_SKIP_TRIGGERS);
-	for (;;)
-	{
-		ResetPerTupleExprContext(query->estate);
-		MemoryContextSwitchTo(query->estate->es_query_cxt);
-
-		TupleTableSlot *group = ExecProcNode(query->planstate);
-
-		if (TupIsNull(group))
-			break;
-		slot_getallattrs(group);
-		MemoryContextSwitchTo(GetPerTupleMemoryContext(query->estate));
-		handler(group, argument);
-	}
-	MemoryContextSwitchTo(caller);
-	standard_ExecutorFinish(query);
-	standard_ExecutorEnd(query);
-	FreeQueryDesc(query);
-}
-
-static PlannedStmt *
-plan_for_keeps(BkRollup *rollup, Query *tree)
-{
-	PlannedStmt *plan = planner(tree, "", 0, NULL);
-	MemoryContext caller = MemoryContextSwitchTo(rollup->memory);
-
-	plan = copyObject(plan);
-	MemoryContextSwitchTo(caller);
-	return plan;
-}
 
 static Expr *
 count_of_rows(void)
@@ -168,8 +109,8 @@ batch_query(BkRollup *rollup)
 
 	entry->rtekind = RTE_NAMEDTUPLESTORE;
 	entry->rellockmode = NoLock;
-	entry->enrname = INPUT_NAME;
-	entry->enrtuples = PLANNED_BATCH_ROWS;
+	entry->enrname = BK_INPUT_NAME;
+	entry->enrtuples = BK_PLANNED_ROWS;
 	entry->eref->colnames = NIL;
 	for (int i = 0; i < layout->natts; i++)
 	{
@@ -184,12 +125,12 @@ batch_query(BkRollup *rollup)
 }
 
 void
-bk_aggregate_batch(BkRollup *rollup, Tuplestorestate *rows, TupleDesc layout,
-				   BkGroupHandler handler, void *argument)
+bk_aggregate_batch(BkRollup *rollup, Tuplestorestate *rows, BkGroupHandler handler, void *argument)
 {
 	if (rollup->batch_plan == NULL)
-		rollup->batch_plan = plan_for_keeps(rollup, batch_query(rollup));
-	run(rollup->batch_plan, environment_of(rows, layout), handler, argument);
+		rollup->batch_plan = bk_input_plan(planner(batch_query(rollup), "", 0, NULL),
+										   bk_query_of(rollup)->row_layout, rollup->memory);
+	bk_run_input_plan(rollup->batch_plan, rows, handler, argument);
 }
 
 static Node *
@@ -218,11 +159,11 @@ bk_aggregate_pages(BkRollup *rollup, Oid table, BlockNumber first, BlockNumber e
 		*condition = make_and_qual(page_bound(index, TIDGreaterEqOperator, first), *condition);
 	if (end != InvalidBlockNumber)
 		*condition = make_and_qual(page_bound(index, TIDLessOperator, end), *condition);
-	run(planner(tree, "", 0, NULL), NULL, handler, argument);
+	bk_run_plan(planner(tree, "", 0, NULL), NULL, handler, argument);
 }
 
 static Query *
-merge_query(const BkRollupQuery *query, QueryEnvironment *environment)
+merge_query(const BkRollupQuery *query)
 {
 	ParseState *parser = make_parsestate(NULL);
 	StringInfoData sql;
@@ -241,9 +182,9 @@ merge_query(const BkRollupQuery *query, QueryEnvironment *environment)
 			appendStringInfo(&sql, ", %s",
 							 bk_sql_over_parts(query, measure, measure->kind->totals[i].of_parts));
 	}
-	appendStringInfoString(&sql, " FROM " INPUT_NAME);
+	appendStringInfoString(&sql, " FROM " BK_INPUT_NAME);
 	parser->p_sourcetext = sql.data;
-	parser->p_queryEnv = environment;
+	parser->p_queryEnv = bk_input_environment(NULL, query->part_layout);
 	return transformTopLevelStmt(parser, linitial(raw_parser(sql.data, RAW_PARSE_DEFAULT)));
 }
 
@@ -251,9 +192,9 @@ void
 bk_aggregate_parts(BkRollup *rollup, Tuplestorestate *parts, BkGroupHandler handler, void *argument)
 {
 	const BkRollupQuery *query = bk_query_of(rollup);
-	QueryEnvironment *environment = environment_of(parts, query->part_layout);
 
 	if (rollup->merge_plan == NULL)
-		rollup->merge_plan = plan_for_keeps(rollup, merge_query(query, environment));
-	run(rollup->merge_plan, environment, handler, argument);
+		rollup->merge_plan = bk_input_plan(planner(merge_query(query), "", 0, NULL),
+										   query->part_layout, rollup->memory);
+	bk_run_input_plan(rollup->merge_plan, parts, handler, argument);
 }

@@ -5,18 +5,14 @@
 #ifndef BITKIT_MAINTAIN_ROLLUP_PLANS_H
 #define BITKIT_MAINTAIN_ROLLUP_PLANS_H
 
-#include "executor/tuptable.h"
 #include "storage/block.h"
-#include "utils/tuplestore.h"
 
+#include "maintain/rollup/executor.h"
 #include "maintain/rollup/rollup.h"
 
-/* It runs in a memory context that is reset for each group. */
-typedef void (*BkGroupHandler)(TupleTableSlot *group, void *argument);
-
 /* Over rows that have the query's row layout. */
-extern void bk_aggregate_batch(BkRollup *rollup, Tuplestorestate *rows, TupleDesc layout,
-							   BkGroupHandler handler, void *argument);
+extern void bk_aggregate_batch(BkRollup *rollup, Tuplestorestate *rows, BkGroupHandler handler,
+							   void *argument);
 
 /* Over a table's pages from `first` up to `end`, under the active snapshot. */
 extern void bk_aggregate_pages(BkRollup *rollup, Oid table, BlockNumber first, BlockNumber end,

@@ -8,7 +8,7 @@
 #include "maintain/rollup/measure.h"
 
 /* A trigger passes a row's old and new columns to one function. */
-#define BK_ROLLUP_MAX_COLUMNS ((FUNC_MAX_ARGS - 3) / 2)
+#define BK_ROLLUP_MAX_COLUMNS ((FUNC_MAX_ARGS - 2) / 2)
 
 typedef struct BkRollupQuery
 {

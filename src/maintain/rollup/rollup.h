@@ -2,9 +2,6 @@
 #ifndef BITKIT_MAINTAIN_ROLLUP_ROLLUP_H
 #define BITKIT_MAINTAIN_ROLLUP_ROLLUP_H
 
-#include "nodes/plannodes.h"
-#include "storage/lockdefs.h"
-
 #include "maintain/rollup/query.h"
 
 #define BK_ROLLUP_VERSION 1
@@ -26,8 +23,8 @@ typedef struct BkRollup
 
 	/* These are made when they are first needed. */
 	const BkRollupQuery *query;
-	PlannedStmt *batch_plan;
-	PlannedStmt *merge_plan;
+	struct BkInputPlan *batch_plan;
+	struct BkInputPlan *merge_plan;
 	List *tables;  /* the source's tree, when it was last looked at */
 	bool is_sound; /* all triggers were in order then */
 

@@ -181,9 +181,9 @@ when_clause(BkRollup *rollup, BkPurpose purpose)
 	if (purpose > BK_ON_DELETE)
 		return psprintf("WHEN (%s IS NOT NULL)", bk_regclass_sql(rollup->view));
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "WHEN (%s(%s, '%s', %s.tableoid", bk_extension_sql("bitkit_rollup_note"),
-					 bk_regclass_sql(rollup->view), purposes[purpose].name,
-					 purpose == BK_ON_INSERT ? "NEW" : "OLD");
+	appendStringInfo(&sql, "WHEN (%s(%s, %s.tableoid",
+					 bk_extension_sql(psprintf("bitkit_rollup_%s", purposes[purpose].name)),
+					 bk_regclass_sql(rollup->view), purpose == BK_ON_INSERT ? "NEW" : "OLD");
 	if (purpose != BK_ON_INSERT)
 		append_columns(&sql, rollup, "OLD");
 	if (purpose != BK_ON_DELETE)

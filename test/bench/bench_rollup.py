@@ -1,0 +1,63 @@
+"""Reads of a rollup beside SQL on its events, and writes beside a table that has none."""
+
+import time
+
+from support import database
+from timing import draw, prepare, race, report, watch_memory
+
+EVENTS = 2_000_000
+SEGMENT = "SELECT #rb_segment('live', 't0 and t1')"
+PLAIN_SEGMENT = """SELECT count(*) FROM (SELECT uid FROM events WHERE tag = 't0'
+                   INTERSECT SELECT uid FROM events WHERE tag = 't1') s"""
+MEMORY_MB = 16
+
+
+def create(db, name, query):
+    pid = db.info.backend_pid
+    db.execute(f"SET maintenance_work_mem = '{MEMORY_MB}MB'")
+    start = time.perf_counter()
+    with watch_memory(pid) as samples:
+        db.execute("SELECT bitkit_rollup_create(%s, %s)", [name, query])
+    seconds, growth = time.perf_counter() - start, max(samples) - samples[0]
+    rows = db.value("SELECT count(*) FROM events")
+    figures = f"{seconds * 1e6 / rows:.2f} s a million rows, {growth:.1f} MB"
+    report(f"create {name}", figures, f"{MEMORY_MB} MB", growth <= MEMORY_MB)
+
+
+def reads(db, events):
+    db.execute(f"""CREATE TABLE events AS SELECT {draw("g", events)} uid, 't' || {draw("-g", 4)} tag, mod(g, 5000) cents
+                   FROM generate_series(1, {events}) g""")
+    db.execute("VACUUM ANALYZE events")
+    with db.another() as creator:
+        create(creator, "live", "SELECT tag, rb_agg(uid) users FROM events GROUP BY tag")
+    with db.another() as creator:
+        create(creator, "spend", "SELECT tag, bsi_sum_agg(uid, cents) FROM events GROUP BY tag")
+    db.execute("SELECT bitkit_rollup_drop('spend')")
+
+    race("A and B", (db, SEGMENT), (db, PLAIN_SEGMENT), runs=1, target=1000)
+    for number in range(500):
+        db.execute(f"INSERT INTO events VALUES ({draw(number, events)}, 't{number % 2}')")
+    race("A and B, after 500 inserts", (db, SEGMENT), (db, PLAIN_SEGMENT), runs=1, target=300)
+    for page in range(100):
+        db.execute(f"DELETE FROM events WHERE ctid = '({page},1)'")
+    race("A and B, after 100 deletes too", (db, SEGMENT), (db, PLAIN_SEGMENT), runs=1)
+
+
+def writes(db, rows):
+    db.execute("CREATE TABLE plain (uid int, tag text); CREATE TABLE followed (LIKE plain)")
+    db.execute("SELECT bitkit_rollup_create('sunk', 'SELECT tag, rb_agg(uid) users FROM followed GROUP BY tag')")
+
+    def against_plain(name, statement, runs, target):
+        race(name, (db, statement.format("followed")), (db, statement.format("plain")), runs, target)
+
+    bulk = "WITH i AS (INSERT INTO {} SELECT uid, tag FROM events LIMIT %d RETURNING 1) SELECT count(*) FROM i"
+    against_plain(f"insert {rows:,} rows", bulk % rows, 2, 0.7)
+    against_plain("insert one row", "INSERT INTO {} VALUES (random() * 1e7, 't1') RETURNING 1", 1000, 0.5)
+
+
+def run(scale):
+    events = int(EVENTS * scale)
+    with database() as db:
+        prepare(db)
+        reads(db, events)
+        writes(db, events // 10)

@@ -1,0 +1,178 @@
+"""Rollups under several sessions: old snapshots, all isolation levels, and kills."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+from rollup_checks import assert_current, contents, create, create_events, differences, insert, wait_until
+
+LEVELS = ["READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"]
+ONE_GROUP = "SELECT tag, rb_agg(id) AS users, count(*) FROM events GROUP BY 1"
+
+
+def assert_too_old(db):
+    error = db.error("TABLE live")
+    assert (error.sqlstate, "bitkit_rollup_rebuild" in error.message_primary) == ("40001", True)
+    db.execute("ROLLBACK")
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_writers_neither_wait_nor_fail_and_still_compact(db, level):
+    create_events(db)
+    create(db, ONE_GROUP)
+    with db.another() as first, db.another() as second:
+        for session in first, second:
+            session.execute("SET lock_timeout = '1s'")
+        for turn in range(6):
+            for session in first, second:
+                session.execute(f"BEGIN ISOLATION LEVEL {level}; SELECT 1")
+            for session in first, second, first, second:
+                session.execute("".join(f"INSERT INTO events VALUES ({turn * 25 + i}, 'a');" for i in range(25)))
+            first.execute("COMMIT")
+            second.execute("INSERT INTO events VALUES (1, 'a');" * 50)
+            if level != "SERIALIZABLE":
+                assert_current(second, ONE_GROUP)
+            second.execute("COMMIT")
+    assert_current(db, ONE_GROUP)
+    assert db.value("SELECT backlog FROM bitkit_rollups") < 300
+
+
+def test_readers_write_nothing_and_keep_their_snapshot(db):
+    create_events(db)
+    create(db)
+    db.execute(f"{insert(50)}; {insert(50, 1)}")
+    with db.another() as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        before = contents(reader)
+        db.execute(f"DELETE FROM events WHERE cents > 0; {insert(50, 2)}; SELECT bitkit_rollup_compact('live')")
+        db.execute("VACUUM")
+        assert contents(reader) == before
+        assert reader.value("SELECT pg_current_xact_id_if_assigned()") is None
+
+
+def test_snapshots_older_than_a_bulk_change(db):
+    create_events(db, partitioned=True)
+    db.execute(f"{insert(50)}; CREATE TABLE loaded (LIKE events); {insert(20, 1, 'loaded', (20, 30))}")
+    with db.another() as old:
+        old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        create(db)
+        old.execute("DELETE FROM events WHERE cents = 1; SAVEPOINT s")
+        assert old.error("TABLE live").sqlstate == "40001"
+        old.execute("ROLLBACK TO s; COMMIT")
+        for change, is_followed in [
+            ("CREATE TABLE third PARTITION OF events FOR VALUES FROM (10) TO (20)", True),
+            ("ALTER TABLE events ATTACH PARTITION loaded DEFAULT", False),
+            ("ALTER TABLE events DETACH PARTITION loaded", True),
+            ("SELECT bitkit_rollup_rebuild('live')", False),
+            ("TRUNCATE early", False),
+            ("DROP TABLE late", True),
+        ]:
+            old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+            db.execute(change)
+            if is_followed:
+                assert_current(old)
+                old.execute("COMMIT")
+            else:
+                assert_too_old(old)
+            assert_current(old)
+
+
+@pytest.mark.parametrize("level", LEVELS[1:])
+def test_bulk_changes_see_what_their_snapshot_does_not(db, level):
+    create_events(db)
+    db.execute(insert(50))
+    with db.another() as other:
+        for change in [
+            "SELECT bitkit_rollup_create('live', 'SELECT tag, rb_agg(id) AS users, count(*) FROM events GROUP BY 1')",
+            "SELECT bitkit_rollup_rebuild('live')",
+            "TRUNCATE events",
+        ]:
+            with db.transaction(force_rollback=True):
+                db.execute(f"SET TRANSACTION ISOLATION LEVEL {level}; {change}")
+                assert_current(db, ONE_GROUP)
+            db.execute(f"BEGIN ISOLATION LEVEL {level}; SELECT 1")
+            other.execute(f"{insert(50, 1)}; SELECT bitkit_rollup_compact(name) FROM bitkit_rollups")
+            db.execute(f"{change}; SAVEPOINT s")
+            assert db.error("TABLE live").sqlstate == "40001"
+            db.execute("ROLLBACK TO s; COMMIT")
+            assert_current(db, ONE_GROUP)
+
+
+def test_a_partition_that_is_half_detached(db):
+    create_events(db, partitioned=True)
+    db.execute(insert(50))
+    create(db)
+    with db.another() as holder:
+        holder.execute("BEGIN; SELECT FROM events")
+        db.execute("SET statement_timeout = '200ms'")
+        assert db.error("ALTER TABLE events DETACH PARTITION late CONCURRENTLY").sqlstate == "57014"
+        db.execute("RESET statement_timeout")
+        assert_current(db)
+    db.execute("ALTER TABLE events DETACH PARTITION late FINALIZE")
+    assert_current(db)
+
+
+@pytest.mark.parametrize("level", LEVELS[:2])
+@pytest.mark.parametrize(
+    ("erase", "left"), [("SELECT bitkit_rollup_forget('live', '{1}')", [([2],)]), ("DELETE FROM live", [])]
+)
+def test_erasing_beside_a_compaction(db, level, erase, left):
+    create_events(db)
+    create(db, ONE_GROUP, "keep")
+    db.execute("INSERT INTO events VALUES (1, 'a'); INSERT INTO events VALUES (2, 'a')")
+    with db.another() as eraser, ThreadPoolExecutor() as pool:
+        with db.transaction():
+            db.execute("SELECT bitkit_rollup_compact('live')")
+            erasing = pool.submit(eraser.execute, f"BEGIN ISOLATION LEVEL {level}; {erase}; COMMIT")
+            wait_until(lambda: erasing.done() or db.value("SELECT pg_blocking_pids(%s)", [eraser.info.backend_pid]))
+        erasing.result()
+    assert db.rows("SELECT rb_to_array(users) FROM live") == left
+
+
+def random_write(rng, mine):
+    """Each session changes only rows of its own, so that a deadlock or a wait could only be the rollup's."""
+    some = f"note = '{mine}' AND abs(id) % 9 = {rng.randrange(9)}"
+    return rng.choice(
+        [
+            insert(rng.choice([1, 1, 1, 3, 60]), rng.randrange(10**6)).replace("'note'", f"'{mine}'"),
+            insert(1, rng.randrange(10**6), "late", (5, 10)).replace("'note'", f"'{mine}'"),
+            f"UPDATE events SET cents = {rng.randrange(-2, 3)}, day = {rng.randrange(10)} WHERE {some}",
+            f"DELETE FROM events WHERE {some}",
+            "SAVEPOINT s",
+            "ROLLBACK TO s",
+            "SELECT bitkit_rollup_compact('live')" if rng.random() < 0.1 else "SELECT 1",
+        ]
+    )
+
+
+def run_session(db, seed, transactions):
+    rng = random.Random(seed)
+    session = db.another()
+    for _ in range(transactions):
+        level = rng.choice(LEVELS)
+        try:
+            session.execute(f"BEGIN ISOLATION LEVEL {level}; SAVEPOINT s")
+            for _ in range(rng.randrange(1, 8)):
+                session.execute(random_write(rng, seed))
+                if rng.random() < 0.1:
+                    assert differences(session) == []
+            ending = rng.choices(["COMMIT", "ROLLBACK", "SELECT pg_terminate_backend(pg_backend_pid())"], [16, 2, 1])
+            session.execute(*ending)
+        except psycopg.errors.AdminShutdown:
+            session = db.another()
+        except psycopg.errors.SerializationFailure:
+            assert level == "SERIALIZABLE"
+            session.execute("ROLLBACK")
+    session.close()
+
+
+@pytest.mark.parametrize("transactions", [15, pytest.param(200, marks=pytest.mark.slow)])
+def test_random_writes(db, transactions):
+    create_events(db, partitioned=True)
+    create(db)
+    with ThreadPoolExecutor() as pool:
+        for session in [pool.submit(run_session, db, transactions + seed, transactions) for seed in range(4)]:
+            session.result()
+    assert_current(db)
+    assert db.value("SELECT count(*) FROM live") > 10
