@@ -4,8 +4,6 @@
  */
 #include "prelude.h"
 
-#include "port/pg_bitutils.h"
-
 #include "audience/funnel/chains.h"
 
 #define EVENTS_BETWEEN_CHECKS 65536
@@ -24,19 +22,16 @@ static inline void
 apply_moment(BkChains *chains)
 {
 	uint64 time = chains->moment.time;
-	uint32 steps = chains->moment.steps & (uint32) ((UINT64CONST(2) << chains->depth) - 1);
 
-	while (steps != 0)
+	for (int step = Min(chains->depth, BK_MAX_FUNNEL_STEPS - 1); step >= 0; step--)
 	{
-		int step = pg_leftmost_one_pos32(steps);
 		uint64 start = step == 0 ? time : chains->starts[step - 1];
 
-		if (time - start <= chains->within)
+		if ((chains->moment.steps >> step & 1) && time - start <= chains->within)
 		{
 			chains->starts[step] = start;
 			chains->depth = Max(chains->depth, step + 1);
 		}
-		steps ^= 1U << step;
 	}
 }
 

@@ -51,7 +51,7 @@ check_columns(DestReceiver *self, pg_attribute_unused() int operation, TupleDesc
 	Oid expected[] = {
 		[COLUMN_TAG] = TEXTOID, [COLUMN_BITMAP] = source->bitmap_type, [COLUMN_DAY] = DATEOID};
 
-	for (int i = 0; i < columns->natts; i++)
+	for (int i = 0; i < Min(columns->natts, (int) lengthof(expected)); i++)
 		if (getBaseType(TupleDescAttr(columns, i)->atttypid) != expected[i])
 			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 					errmsg("segment source \"%s\" changed while it was being read", source->name));
