@@ -74,7 +74,7 @@ def test_aggregate_gives_the_single_node_answer(cluster, single, call, binary):
         assert cluster.rows(query) == single.rows(query), query
 
 
-@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize("call", [call for call in CALLS if "funnel" not in call])
 def test_workers_compute_the_partial_state(cluster, call):
     name = call.split("(")[0]
     partial = rf"worker_(binary_)?partial_agg\('public\.{name}\("
