@@ -5,7 +5,6 @@ from timing import draw, prepare, race, report
 
 IDS = 5_000_000
 DAYS = 30
-BOUNDS = "'{1000,10000,25000,50000,75000}'::bigint[]"
 
 
 def load(db, ids):
@@ -60,17 +59,11 @@ def run(scale):
             "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY cents) FROM profiles WHERE vip",
             150,
         )
-        against_table(
-            "histogram of an audience",
-            f"bsi_histogram(cents, {BOUNDS}, vips)",
-            f"""SELECT array_agg(n ORDER BY bucket) FROM
-                (SELECT width_bucket(cents, {BOUNDS}) AS bucket, count(*) AS n FROM profiles WHERE vip GROUP BY 1) s""",
-        )
         by_id = (db, "SELECT max(n) FROM (SELECT sum(cents) AS n FROM sales GROUP BY id) totals")
         race("build from rows", (db, "SELECT bsi_max(bsi_sum_agg(id, cents)) FROM sales"), by_id, runs=1, target=4)
         race(f"{DAYS} days into a month", (db, "SELECT bsi_max(bsi_sum_agg(cents)) FROM days"), by_id, runs=1)
         race(
-            "one lookup, cache off, beside SELECT true",
+            "uncached lookup, beside SELECT true",
             (uncached, f"SELECT bsi_get(cents, {ids // 3}) FROM sliced"),
             (db, "SELECT true"),
             runs=100,

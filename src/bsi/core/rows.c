@@ -70,7 +70,7 @@ group_by_key(BkBsiRow *rows, uint32 count)
 
 	int key_bits = bit_length(greatest - least);
 	int widest = Min(bit_length(count) + 2, MAX_DIGIT_BITS);
-	int passes = (key_bits + widest - 1) / widest;
+	int passes = Max((key_bits + widest - 1) / widest, 1);
 	int digit_bits = (key_bits + passes - 1) / passes;
 	BkBsiRow *arrays[] = {rows,
 						  MemoryContextAllocHuge(CurrentMemoryContext, count * sizeof(*rows))};
