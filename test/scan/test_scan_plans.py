@@ -134,9 +134,12 @@ def test_inheritance_and_foreign_children(db):
     for table, count in [("parent", 4000), ("ONLY parent", 2000), ("copied", 4000)]:
         assert compare(db, f"SELECT #rb_agg(uid) FROM {table}") == [(count,)]
     db.execute(
-        """CREATE EXTENSION file_fdw;
-           CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
-           CREATE FOREIGN TABLE remote () INHERITS (parent) SERVER files OPTIONS (program 'echo 7777')"""
+        f"""CREATE EXTENSION postgres_fdw;
+            CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw
+                OPTIONS (host '{db.info.host}', dbname '{db.info.dbname}');
+            CREATE USER MAPPING FOR CURRENT_USER SERVER self;
+            CREATE VIEW elsewhere AS SELECT 7777 uid;
+            CREATE FOREIGN TABLE remote () INHERITS (parent) SERVER self OPTIONS (table_name 'elsewhere')"""
     )
     assert compare(db, "SELECT #rb_agg(uid) FROM parent", batched=False) == [(4001,)]
 
@@ -184,3 +187,10 @@ def test_workers_share_the_table(session, table, grouping):
     plan = session.plan(query)
     assert "Bitkit Batch Partial Aggregate" in plan and "Parallel Custom Scan (Bitkit Batch Scan)" in plan
     compare(session, query)
+
+
+def test_workers_are_left_out_when_the_leader_would_combine_every_row(session):
+    session.force_parallel()
+    session.execute("RESET parallel_tuple_cost")
+    assert "Bitkit Batch Partial Aggregate" in session.plan("SELECT rb_agg(uid) FROM events")
+    assert "(Bitkit Batch Aggregate)" in session.plan("SELECT rb_agg(uid) FROM events GROUP BY page")

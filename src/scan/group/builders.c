@@ -284,7 +284,8 @@ save_queue(const BuilderTally *tally, BkQueue *queue, int row_width, BufFile *fi
 	{
 		size = bk_queue_take(queue, &rows);
 		BufFileWrite(file, &size, sizeof(size));
-		BufFileWrite(file, (void *) rows, size * sizeof(Datum));
+		if (size > 0)
+			BufFileWrite(file, (void *) rows, size * sizeof(Datum));
 		for (int at = 0; !tally->all_by_value && at < size; at++)
 			if (is_reference(tally, rows, at, row_width))
 				bk_spill_write_value(file, (NullableDatum){rows[at], false}, false,

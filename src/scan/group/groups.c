@@ -48,6 +48,8 @@ struct BkGroups
 	ExprContext *returned_states; /* those made for the group that is being returned */
 	MemoryContext record_memory;  /* for one group's record in a file */
 	Size memory_limit;
+	bool rows_are_distinct; /* collecting the input's rows by group has not paid */
+	int64 rows_in_memory;
 	Size waiting_per_group;
 	Size peak_memory;
 };
@@ -93,6 +95,7 @@ empty_memory(BkGroups *groups)
 	MemoryContextReset(groups->table_memory);
 	groups->caller->curaggcontext = groups->states;
 	groups->capacity = 0;
+	groups->rows_in_memory = 0;
 	groups->returned = 0;
 	if (groups->key_count > 0)
 	{
@@ -147,8 +150,8 @@ bk_groups_create(EState *estate, const BkEquality *keys, int key_count, const Li
 	groups->key_count = key_count;
 	groups->aggregate_count = list_length(aggregates);
 	groups->aggregates = palloc0(groups->aggregate_count * sizeof(Aggregate));
-	groups->spill = bk_spill_create();
 	create_memory(groups, estate);
+	groups->spill = bk_spill_create(groups->memory_limit / 4);
 	for (int a = 0; a < groups->aggregate_count; a++)
 		groups->aggregates[a].tally = create_tally(groups, list_nth(aggregates, a));
 	empty_memory(groups);
@@ -172,6 +175,7 @@ bk_groups_find(BkGroups *groups, const BkVector *keys, int count)
 	uint32 *numbers = palloc(count * sizeof(uint32));
 
 	bk_key_table_add(groups->keys, keys, count, numbers);
+	groups->rows_in_memory += count;
 	make_entries(groups);
 	return numbers;
 }
@@ -193,6 +197,11 @@ is_over_limit(BkGroups *groups)
 				MemoryContextMemAllocated(groups->states->ecxt_per_tuple_memory, true);
 
 	groups->peak_memory = Max(groups->peak_memory, used);
+
+	/* Groups that will be written out with a row each do so fastest from memory that stays cached.
+	 */
+	if (bk_spill_has_begun(groups->spill) && groups->rows_are_distinct)
+		return used > LEAST_MEMORY;
 	return used > groups->memory_limit;
 }
 
@@ -275,6 +284,7 @@ spill_all(BkGroups *groups)
 		MemoryContextReset(groups->record_memory);
 	}
 	MemoryContextSwitchTo(caller);
+	groups->rows_are_distinct = groups->rows_in_memory < 1.2 * group_count(groups);
 	empty_memory(groups);
 }
 

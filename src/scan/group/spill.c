@@ -11,8 +11,9 @@
 
 #include "scan/group/spill.h"
 
-#define BITS_PER_DIVISION 5
-#define FILES_PER_DIVISION (1 << BITS_PER_DIVISION)
+/* The table is divided into as many files as the memory has buffers for, and a file into fewer. */
+#define FEWEST_BITS 5
+#define MOST_BITS 8
 
 typedef struct Part
 {
@@ -25,31 +26,43 @@ struct BkSpill
 {
 	MemoryContext memory;
 	Part input; /* has no file while the table is being read */
-	Part outputs[FILES_PER_DIVISION];
-	bool has_begun;
+	int table_bits;
+	Part *outputs; /* NULL until the input sends a group to one */
+
 	List *unread;
 	int64 files_read;
 };
 
 BkSpill *
-bk_spill_create(void)
+bk_spill_create(Size buffer_bytes)
 {
 	BkSpill *spill = palloc0(sizeof(BkSpill));
 
 	spill->memory = CurrentMemoryContext;
+	spill->table_bits = FEWEST_BITS;
+	while (spill->table_bits < MOST_BITS &&
+		   (Size) BLCKSZ << (spill->table_bits + 1) <= buffer_bytes)
+		spill->table_bits++;
 	return spill;
+}
+
+/* How many bits of the hash divide the current input. */
+static int
+division_bits(const BkSpill *spill)
+{
+	return spill->input.file == NULL ? spill->table_bits : FEWEST_BITS;
 }
 
 bool
 bk_spill_has_begun(const BkSpill *spill)
 {
-	return spill->has_begun;
+	return spill->outputs != NULL;
 }
 
 bool
 bk_spill_can_divide(const BkSpill *spill)
 {
-	return spill->input.used_bits + BITS_PER_DIVISION <= 64;
+	return spill->input.used_bits + division_bits(spill) <= 64;
 }
 
 int64
@@ -63,16 +76,21 @@ bk_spill_add_record(BkSpill *spill, uint64 hash)
 {
 	Assert(bk_spill_can_divide(spill));
 
-	Part *part = &spill->outputs[(hash >> spill->input.used_bits) % FILES_PER_DIVISION];
+	int bits = division_bits(spill);
+
+	if (spill->outputs == NULL)
+		spill->outputs = MemoryContextAllocZero(spill->memory, sizeof(Part) << bits);
+
+	Part *part = &spill->outputs[(hash >> spill->input.used_bits) & ((1 << bits) - 1)];
 
 	if (part->file == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(spill->memory);
 
-		*part = (Part){BufFileCreateTemp(false), 0, spill->input.used_bits + BITS_PER_DIVISION};
+		*part = (Part){BufFileCreateTemp(false), 0, spill->input.used_bits + bits};
 		MemoryContextSwitchTo(caller);
 	}
-	spill->has_begun = true;
+
 	part->record_count++;
 	return part->file;
 }
@@ -82,17 +100,16 @@ end_input(BkSpill *spill)
 {
 	MemoryContext caller = MemoryContextSwitchTo(spill->memory);
 
-	if (spill->input.file != NULL)
-		BufFileClose(spill->input.file);
-	spill->input = (Part){0};
-	for (int i = 0; i < FILES_PER_DIVISION; i++)
-	{
+	for (int i = 0; spill->outputs != NULL && i < 1 << division_bits(spill); i++)
 		if (spill->outputs[i].file != NULL)
 			spill->unread = lappend(spill->unread,
 									memcpy(palloc(sizeof(Part)), &spill->outputs[i], sizeof(Part)));
-		spill->outputs[i].file = NULL;
-	}
-	spill->has_begun = false;
+	if (spill->outputs != NULL)
+		pfree(spill->outputs);
+	spill->outputs = NULL;
+	if (spill->input.file != NULL)
+		BufFileClose(spill->input.file);
+	spill->input = (Part){0};
 	MemoryContextSwitchTo(caller);
 }
 
@@ -132,7 +149,7 @@ bk_spill_reset(BkSpill *spill)
 void
 bk_spill_read(BufFile *file, void *into, Size size)
 {
-	Size found = BufFileRead(file, into, size);
+	Size found = size > 0 ? BufFileRead(file, into, size) : 0;
 
 	if (found != size)
 		ereport(ERROR, errcode_for_file_access(),
@@ -156,7 +173,8 @@ bk_spill_write_value(BufFile *file, NullableDatum value, bool by_value, int leng
 		size = datumGetSize(value.value, false, length);
 	}
 	BufFileWrite(file, &size, sizeof(size));
-	BufFileWrite(file, bytes, size);
+	if (size > 0)
+		BufFileWrite(file, bytes, size);
 }
 
 NullableDatum

@@ -6,8 +6,8 @@
 
 typedef struct BkSpill BkSpill;
 
-/* Its files are allocated in the current memory context. */
-extern BkSpill *bk_spill_create(void);
+/* Its files are allocated in the current memory context, with about `buffer_bytes` of buffers. */
+extern BkSpill *bk_spill_create(Size buffer_bytes);
 
 /* Closes all files, and starts over. */
 extern void bk_spill_reset(BkSpill *spill);

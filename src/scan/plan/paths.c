@@ -10,6 +10,7 @@
 #include "optimizer/tlist.h"
 #include "utils/selfuncs.h"
 
+#include "scan/catalog.h"
 #include "scan/plan/input.h"
 #include "scan/plan/paths.h"
 #include "scan/plan/plans.h"
@@ -19,6 +20,9 @@
 
 /* Past this many rows a state has usually stopped growing, and costs no more to combine. */
 #define ROWS_OF_A_FULL_STATE 2000
+
+/* This many rows of a state cost as much to send and combine as a tuple does to send. */
+#define STATE_ROWS_PER_TUPLE 20
 
 /* What a group of one row takes, roughly. */
 #define BYTES_PER_GROUP 200
@@ -111,12 +115,8 @@ gathered_states(PlannerInfo *root, RelOptInfo *grouped, const BkScanQuery *query
 
 	Path *states = aggregate_path(root, rel, target, &partial, input, AGGSPLIT_INITIAL_SERIAL);
 	double rows = states->rows * states->parallel_workers;
-	Path *gather = (Path *) create_gather_path(root, rel, states, target, NULL, &rows);
 
-	/* Sending and combining a state takes longer the more rows went into it. */
-	gather->total_cost += BK_SCAN_ROW_COST_SHARE * cpu_operator_cost * rows *
-						  Min(input->rows / states->rows, ROWS_OF_A_FULL_STATE);
-	return gather;
+	return (Path *) create_gather_path(root, rel, states, target, NULL, &rows);
 }
 
 static Path *
@@ -131,6 +131,20 @@ parallel_path(PlannerInfo *root, RelOptInfo *table, RelOptInfo *grouped, const B
 									grouped->reltarget, clauses != NIL ? AGG_HASHED : AGG_PLAIN,
 									AGGSPLIT_FINAL_DESERIAL, clauses, query->having, &costs,
 									estimate_groups(root, query, table->rows));
+}
+
+/* The leader combines the workers' states alone, which takes longer the more rows are in them. */
+static Cost
+combining_cost(PlannerInfo *root, const BkScanQuery *query, const Path *input)
+{
+	double states = estimate_groups(root, query, input->rows);
+	double rows = Min(input->rows, states * ROWS_OF_A_FULL_STATE) * (input->parallel_workers + 1);
+	int builders = 0;
+	ListCell *item;
+
+	foreach (item, query->aggregates)
+		builders += bk_scan_total_kind(lfirst(item)) == BK_TOTAL_NONE;
+	return builders * rows * parallel_tuple_cost / STATE_ROWS_PER_TUPLE;
 }
 
 /* The scan is a sequential scan, and groups by hashing, so it obeys the settings for both. */
@@ -155,12 +169,23 @@ bk_scan_add_paths(PlannerInfo *root, RelOptInfo *table, RelOptInfo *grouped,
 
 	if (input == NULL)
 		return;
-	add_path(grouped,
-			 aggregate_path(root, grouped, grouped->reltarget, query, input, AGGSPLIT_SIMPLE));
 
-	if (!grouped->consider_parallel || !(extra->flags & GROUPING_CAN_PARTIAL_AGG))
-		return;
-	input = bk_scan_input_path(root, table, query->columns, true);
-	if (input != NULL)
-		add_path(grouped, parallel_path(root, table, grouped, query, input));
+	Path *serial = aggregate_path(root, grouped, grouped->reltarget, query, input, AGGSPLIT_SIMPLE);
+	bool may_share = grouped->consider_parallel && (extra->flags & GROUPING_CAN_PARTIAL_AGG);
+	Path *shared = may_share ? bk_scan_input_path(root, table, query->columns, true) : NULL;
+	Path *parallel = shared != NULL ? parallel_path(root, table, grouped, query, shared) : NULL;
+
+	/*
+	 * The server's parallel plans are not charged for the size of their states. So that charge only
+	 * chooses between these two paths, and the winner competes at the lower of their prices.
+	 */
+	if (parallel != NULL &&
+		parallel->total_cost + combining_cost(root, query, shared) < serial->total_cost)
+		add_path(grouped, parallel);
+	else if (parallel != NULL && parallel->total_cost < serial->total_cost)
+	{
+		serial->startup_cost = parallel->startup_cost;
+		serial->total_cost = parallel->total_cost;
+	}
+	add_path(grouped, serial);
 }
