@@ -87,7 +87,7 @@ bk_cursor_next(BkRowCursor *cursor, int32 last_part)
 
 		bool is_visible = index_fetch_heap(cursor->scan, cursor->row);
 
-		/* SnapshotSelf may see a second version of a row whose update commits just now. */
+		/* A snapshot that is not MVCC may see further versions of the row. */
 		cursor->is_on_entry = cursor->scan->xs_heap_continue;
 		if (is_visible)
 			return true;

@@ -137,13 +137,23 @@ bk_header_read(BkRowCursor *cursor)
 		table->shape.key_type = header.shape.key_type;
 }
 
+/* A scan under the snapshot itself would take a predicate lock. */
 bool
 bk_header_matches_snapshot(BkFilterTable *table)
 {
-	Header seen;
+	BkRowCursor cursor;
+	BkBloomShape seen;
+	uint8 version;
+	bool matches = false;
 
-	return read_under(table, &table->snapshot, &seen) == NULL &&
-		   seen.shape.blocks == table->shape.blocks && seen.shape.hashes == table->shape.hashes;
+	bk_cursor_open(&cursor, table, SnapshotAny);
+	bk_cursor_seek(&cursor, BK_HEADER_PART, BK_HEADER_PART);
+	while (!matches && bk_cursor_next(&cursor, BK_HEADER_PART))
+		matches = bk_rows_caller_sees(table, cursor.row) &&
+				  read_row(cursor.row, &seen, &version) == NULL &&
+				  seen.blocks == table->shape.blocks && seen.hashes == table->shape.hashes;
+	bk_cursor_close(&cursor);
+	return matches;
 }
 
 static BkBloomShape

@@ -345,6 +345,12 @@ def test_keys_in_bits_in_loose_rows_and_in_memory(db, capacity):
         assert capacity > 1e9 or matches(db, "SELECT id FROM t", capacity, 0.01)
 
 
+def test_a_temporary_filter_takes_keys_in_a_read_only_transaction(db):
+    db.execute("SELECT bloom_table_create('pg_temp.f', 100)")
+    db.execute("BEGIN READ ONLY; SELECT bloom_table_add('f', 1); COMMIT")
+    assert has(db, 1)
+
+
 def test_a_repeated_key_is_written_once(attached):
     before = loose_rows(attached)
     for _ in range(3):

@@ -74,6 +74,15 @@ def test_serializable_lets_one_of_two_adds_find_the_key_new(db, other):
     assert other.error("COMMIT").sqlstate == "40001"
 
 
+def test_the_trigger_takes_no_predicate_lock_even_when_it_writes_early(db):
+    attach(db)
+    db.execute("SET maintenance_work_mem = '1MB'; BEGIN ISOLATION LEVEL SERIALIZABLE")
+    db.execute("INSERT INTO t SELECT generate_series(1, 27000)")
+    assert db.value("SELECT count(*) FROM pg_locks WHERE mode = 'SIReadLock' AND pid = pg_backend_pid()") == 0
+    assert db.value("SELECT count(*) FROM f WHERE part >= 0") == 3
+    db.execute("ROLLBACK")
+
+
 def test_first_keys_at_the_same_time(db, other):
     db.execute("SELECT bloom_table_create('f', 1000)")
     with db.transaction():
