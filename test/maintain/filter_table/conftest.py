@@ -34,4 +34,5 @@ def role(db):
     name = f"role_{uuid.uuid4().hex}"
     db.execute(f"CREATE ROLE {name}")
     yield name
-    db.execute(f"ROLLBACK; RESET ROLE; DROP OWNED BY {name} CASCADE; DROP ROLE {name}")
+    db.rollback()
+    db.execute(f"RESET ROLE; DROP OWNED BY {name} CASCADE; DROP ROLE {name}")

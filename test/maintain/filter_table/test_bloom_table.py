@@ -278,11 +278,6 @@ def spied(db, role):
         CREATE FUNCTION spy() RETURNS boolean LANGUAGE plpgsql AS $$
         BEGIN
             RAISE NOTICE '%', current_user;
-            BEGIN
-                RESET ROLE;
-                RAISE NOTICE 'escaped';
-            EXCEPTION WHEN insufficient_privilege THEN
-            END;
             RETURN true;
         END $$;
         CREATE TABLE t (id int) PARTITION BY LIST (id); SELECT bloom_table_attach('f', 't', 'id');
@@ -306,6 +301,12 @@ def spied(db, role):
 def test_keys_are_written_as_the_role_that_added_them(db, role, spied, work):
     db.execute(work.format(role=role))
     assert spied == [role] and has(db, 1)
+
+
+@pytest.mark.parametrize("escape", ["RESET ROLE", "CREATE TEMP TABLE planted ()"])
+def test_code_on_the_filter_table_stays_restricted(db, spied, escape):
+    db.execute(f"CREATE OR REPLACE FUNCTION spy() RETURNS bool LANGUAGE plpgsql AS 'BEGIN {escape}; RETURN true; END'")
+    assert db.error("REFRESH MATERIALIZED VIEW v").sqlstate == "42501"
 
 
 def test_two_roles_in_one_transaction_write_their_own_keys(db, role, spied):

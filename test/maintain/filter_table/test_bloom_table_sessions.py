@@ -171,9 +171,9 @@ def test_concurrent_multi_statement_transactions(db, rebuilds):
 
 def test_spare_headers_are_removed(db, other):
     db.execute("SELECT bloom_table_create('f', 1000)")
-    with db.transaction():
-        db.execute("SELECT bloom_table_add('f', 1)")
-        other.execute("SELECT bloom_table_add('f', 2)")
+    db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT bloom_table_add('f', 1)")
+    other.execute("SELECT bloom_table_add('f', 2)")
+    db.execute("COMMIT")
     assert db.value("SELECT count(*) FROM f WHERE part = -1") == 2
     db.execute("SELECT bloom_table_add('f', 3)")
     assert db.value("SELECT count(*) FROM f WHERE part = -1") == 1
