@@ -6,7 +6,6 @@ PGXS_GOALS = $(filter-out $(SCRIPTED),$(or $(MAKECMDGOALS),all))
 
 ifeq ($(filter $(SCRIPTED),$(MAKECMDGOALS)),)
 include extension.mk
-include test/demo/install.mk
 else
 .PHONY: $(SCRIPTED) $(PGXS_GOALS)
 .NOTPARALLEL:

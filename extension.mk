@@ -48,7 +48,8 @@ include $(PGXS)
 # conda-forge's PostgreSQL names a compiler of its own, which need not be on PATH.
 CC := $(or $(firstword $(wildcard $(addsuffix /$(firstword $(CC)),$(bindir) $(DEPS)/compiler/bin))),$(CC))
 
-override CFLAGS += -Wall -Wextra -Wno-declaration-after-statement -fvisibility=hidden -MMD -MP
+# Under C23, which new compilers choose, the headers of PostgreSQL 14 and 15 refuse every tree walker.
+override CFLAGS += -std=gnu17 -Wall -Wextra -Wno-declaration-after-statement -fvisibility=hidden -MMD -MP
 -include $(OBJS:.o=.d)
 
 .PHONY: check-prerequisites install-migration uninstall-migration
@@ -75,8 +76,9 @@ bitkit--1.1.sql: $(FRAGMENTS_1.0) $(FRAGMENTS_1.1)
 $(DATA_built): scripts/join.awk
 	awk -f scripts/join.awk $(filter %.sql,$+) >$@
 
-# The stand-ins for the peers' extensions.
--include compat/install.mk
+# The stand-ins for the peers' extensions, and the demo.
+include compat/install.mk
+include test/demo/install.mk
 
 install: install-migration
 install-migration:
