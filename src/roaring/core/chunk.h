@@ -68,6 +68,17 @@ bk_run_chunk(uint64 key, const void *runs, int run_count, int count)
 					 .body.run = {run_count, run_count, (rle16_t *) runs}};
 }
 
+/* For long loops. Copying a chunk that was just built waits for the stores of its narrow fields. */
+static inline void
+bk_init_array_chunk(BkChunk *chunk, uint64 key, const void *members, uint32 count)
+{
+	chunk->key = key;
+	chunk->count = count;
+	chunk->type = ARRAY_CONTAINER_TYPE;
+	chunk->body.array.cardinality = chunk->body.array.capacity = (int) count;
+	chunk->body.array.array = (uint16 *) members;
+}
+
 static inline BkChunk
 bk_empty_chunk(uint64 key)
 {

@@ -167,18 +167,27 @@ take_shortcuts(const BkDraftTable *table, const uint64 *members, Size count, uin
 {
 	const Shortcut *shortcuts = table->shortcuts;
 	uint64 mask = table->shortcut_mask;
+	uint64_t *words[BATCH];
+	uint16 lows[BATCH];
 	Size left_count = 0;
 
+	/* Scattered bits miss the processor's cache, so all are prefetched before any is set. */
 	for (Size i = 0; i < count; i++)
 	{
 		uint64 member = members[i];
 		const Shortcut *shortcut = &shortcuts[member >> 16 & mask];
 
 		if (likely(shortcut->key == member >> 16))
-			bk_apply_member(BK_OR, shortcut->words, (uint16) member);
+		{
+			__builtin_prefetch(shortcut->words + (uint16) member / 64, 1);
+			words[i - left_count] = shortcut->words;
+			lows[i - left_count] = (uint16) member;
+		}
 		else
 			left[left_count++] = member;
 	}
+	for (Size i = 0; i < count - left_count; i++)
+		bk_apply_member(BK_OR, words[i], lows[i]);
 	return left_count;
 }
 

@@ -7,6 +7,8 @@
 /* About how many searches in a chunk take as long as turning it into a bitset. */
 #define PROBES_TO_REPAY_BITSET 64
 
+#define PREFETCHED 256
+
 struct BkMemberTable
 {
 	const BkSet *set;
@@ -105,12 +107,24 @@ bk_member_table_probe(const BkMemberTable *table, const int64 *numbers, int coun
 	int64 first_key = table->first_key;
 	uint64 span = table->span;
 
-	for (int i = 0; i < count; i++)
+	/* The scan pushes the bitsets out of the processor's cache, so a batch is prefetched first. */
+	for (int done = 0; done < count; done += PREFETCHED)
 	{
-		uint64 slot = (numbers[i] >> 16) - first_key;
-		const uint64_t *words = all_words[Min(slot, span)];
+		const uint64_t *words[PREFETCHED];
+		const int64 *batch = numbers + done;
+		int length = Min(PREFETCHED, count - done);
 
-		found[i] = likely(words != NULL) ? bk_words_contain(words, (uint16) numbers[i])
-										 : search(table, numbers[i]);
+		for (int i = 0; i < length; i++)
+		{
+			uint64 slot = (batch[i] >> 16) - first_key;
+
+			words[i] = all_words[Min(slot, span)];
+			if (likely(words[i] != NULL))
+				__builtin_prefetch(words[i] + (uint16) batch[i] / 64);
+		}
+		for (int i = 0; i < length; i++)
+			found[done + i] = likely(words[i] != NULL)
+								  ? bk_words_contain(words[i], (uint16) batch[i])
+								  : search(table, batch[i]);
 	}
 }

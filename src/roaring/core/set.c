@@ -35,8 +35,8 @@ bk_set_of_sorted(const uint64 *members, uint32 count)
 	{
 		BkChunk *chunk = &view.chunks[i];
 
-		*chunk = bk_array_chunk(members[starts[i]] >> 16, lows + starts[i],
-								(int) (starts[i + 1] - starts[i]));
+		bk_init_array_chunk(chunk, members[starts[i]] >> 16, lows + starts[i],
+							starts[i + 1] - starts[i]);
 		if (unlikely(chunk->count > BK_ARRAY_MAX))
 		{
 			uint64_t *words = bk_alloc_words();

@@ -127,11 +127,17 @@ parse_bucket(Parser *parser, uint32 high)
 		if (!reaches(parser, parser->at))
 			return false;
 
-		BkChunk chunk = bk_view_body(bucket.base_key | (uint16) descriptor, form, count, body);
+		BkChunk *chunk = &view->chunks[view->length];
+		uint64 key = bucket.base_key | (uint16) descriptor;
 
-		if (parser->check_members && !check_members(parser, &chunk))
+		CHECK_FOR_INTERRUPTS();
+		if (form == ARRAY_CONTAINER_TYPE)
+			bk_init_array_chunk(chunk, key, loadable(body, 2 * count, 2), count);
+		else
+			*chunk = bk_view_body(key, form, count, body);
+		if (parser->check_members && !check_members(parser, chunk))
 			return false;
-		bk_set_append(view, chunk);
+		view->length++;
 	}
 	return true;
 }
