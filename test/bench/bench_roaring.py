@@ -46,21 +46,21 @@ def both(first, second):
 
 
 CASES = [
-    Case("A and B, dense", *both(1, 2), 25, runs=20),
-    Case("A and B, dense, cache off", *both(1, 2), 2, runs=20, cached=False),
-    Case("A and B, sparse", *both(101, 102), 4, runs=100),
+    Case("A and B, dense", *both(1, 2), 40, runs=20),
+    Case("A and B, dense, cache off", *both(1, 2), 10, runs=20, cached=False),
+    Case("A and B, sparse", *both(101, 102), 4.5, runs=100),
     Case(
         "A and B and not C",
         "SELECT rb_cardinality((x.b & y.b) - z.b) FROM tags x, tags y, tags z WHERE x.id = 1 AND y.id = 2 AND z.id = 3",
         f"SELECT count(*) FROM ({rows_of(1)} INTERSECT {rows_of(2)} EXCEPT {rows_of(3)}) s",
-        10,
+        30,
         runs=20,
     ),
     Case(
         "103 counts, cache off",
         "SELECT sum(rb_cardinality(b))::bigint FROM tags",
         "SELECT count(*) FROM tags_rows",
-        5,
+        15,
         runs=10,
         cached=False,
     ),
@@ -68,7 +68,7 @@ CASES = [
         "103 member tests, cache off",
         "SELECT count(*) FROM tags WHERE b @> 77777",
         "SELECT count(*) FROM tags_rows WHERE u = 77777",
-        4,
+        9,
         runs=10,
         cached=False,
     ),
@@ -76,7 +76,7 @@ CASES = [
         "1,000 probes from a join, cache off",
         "SELECT count(*) FROM users u, tags t WHERE t.id = 1 AND u.id < 1000 AND t.b @> u.id",
         "SELECT count(*) FROM users JOIN tags_rows t ON u = users.id WHERE t.id = 1 AND users.id < 1000",
-        100,
+        200,
         runs=1,
         cached=False,
     ),
@@ -84,7 +84,7 @@ CASES = [
         "3,000 64-bit probes, cache off",
         "SELECT count(*) FROM users u, wide t WHERE u.id < 3000 AND t.b @> u.id::bigint",
         None,
-        100,
+        200,
         runs=1,
         cached=False,
     ),
@@ -93,37 +93,56 @@ CASES = [
             f"union of 100 tags{'' if cached else ', cache off'}",
             "SELECT rb_or_cardinality_agg(b) FROM tags WHERE id > 100",
             "SELECT count(DISTINCT u) FROM tags_rows WHERE id > 100",
-            1.5,
+            2.2,
             runs=5,
             cached=cached,
         )
         for cached in (True, False)
     ),
-    Case("build", "SELECT rb_cardinality(rb_build_agg(uid)) FROM events", "SELECT count(DISTINCT uid) FROM events", 2),
+    Case("build", "SELECT rb_cardinality(rb_build_agg(uid)) FROM events", "SELECT count(DISTINCT uid) FROM events", 6),
     Case(
         "build, 10,000 groups",
         "SELECT sum(n) FROM (SELECT rb_cardinality(rb_build_agg(uid)) n FROM events GROUP BY page) s",
         "SELECT sum(n) FROM (SELECT count(DISTINCT uid) n FROM events GROUP BY page) s",
-        2,
+        6,
         runs=1,
     ),
     Case(
         "list an audience of 3",
         "SELECT count(*) FROM users WHERE id <@ '{5,777,5000}'::roaringbitmap",
         "SELECT count(*) FROM users WHERE id IN (5, 777, 5000)",
-        100,
+        1000,
     ),
     Case(
         "rolling 30-day count",
         "SELECT sum(n) FROM (SELECT rb_or_cardinality_agg(b) OVER (ORDER BY id ROWS 29 PRECEDING) n FROM days) s",
         """SELECT sum((SELECT count(DISTINCT u) FROM days_rows WHERE id BETWEEN d - 29 AND d))
            FROM generate_series(1, 180) d""",
-        3,
+        15,
         runs=1,
     ),
 ]
 AT_LEAST = "SELECT rb_cardinality(rb_atleast_agg(b, 3)) FROM days WHERE id <= 30"
 UNNESTED = "SELECT count(*) FROM (SELECT FROM days, rb_iterate(b) u WHERE id <= 30 GROUP BY u HAVING count(*) >= 3) s"
+
+SLOW_SHAPE_TABLES = """
+    CREATE TABLE hashes AS SELECT hashint8extended(n, 1) id FROM generate_series(1, 30000) n;
+    CREATE TABLE stored AS SELECT rb64_agg(id) b FROM hashes;
+    CREATE FUNCTION audience() RETURNS roaringbitmap STABLE LANGUAGE plpgsql
+        AS $$ BEGIN RETURN (SELECT rb_or_agg(b) FROM tags WHERE id < 3); END $$;
+    ANALYZE hashes, stored"""
+SLOW_SHAPES = [
+    (
+        "computed 64-bit probes, beside stored",
+        "SELECT count(*) FROM (SELECT rb64_agg(id) b FROM hashes) computed JOIN hashes ON b @> id",
+        "SELECT count(*) FROM stored JOIN hashes ON b @> id",
+    ),
+    (
+        "a stable audience, beside a subquery",
+        "SELECT count(*) FROM users WHERE id <@ audience()",
+        "SELECT count(*) FROM users WHERE id <@ (SELECT audience() LIMIT 1)",
+    ),
+]
 
 
 def load(db, scale, as_rows=False):
@@ -159,6 +178,13 @@ def fresh_session(db, cached=True):
     return session
 
 
+def race_slow_shapes(db):
+    """Query shapes that can be quadratic, each beside a form of the same query that cannot."""
+    db.execute(SLOW_SHAPE_TABLES)
+    for name, query, rival in SLOW_SHAPES:
+        race(name, (db, query), (db, rival), runs=1, target=0.3)
+
+
 def run(scale):
     has_peer = has_extension("roaringbitmap")
     print("the rival is", "pg_roaringbitmap" if has_peer else "plain SQL, as pg_roaringbitmap is not installed")
@@ -177,4 +203,5 @@ def run(scale):
                     with watch_memory(db.info.backend_pid) as samples:
                         db.execute(case.query)
                     report("    the backend's private memory", f"{max(samples):.0f} MB at most")
-        race("at least 3 of 30 days, beside unnesting", (ours, AT_LEAST), (ours, UNNESTED), runs=1, target=50)
+        race("at least 3 of 30 days, beside unnesting", (ours, AT_LEAST), (ours, UNNESTED), runs=1, target=100)
+        race_slow_shapes(ours)

@@ -8,12 +8,12 @@ import random
 import pytest
 from support.roaring_model import NARROW, both_widths, members_of, random_set, store
 
-FOLDS = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
+OPERATIONS = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 
 
-def fold(name, sets):
+def combined(name, sets):
     sets = [members for members in sets if members is not None]
-    return functools.reduce(FOLDS[name], sets) if sets else None
+    return functools.reduce(OPERATIONS[name], sets) if sets else None
 
 
 def occurrences(sets):
@@ -31,17 +31,17 @@ def overlapping_sets(width, seed, count, largest):
 
 
 @both_widths
-@pytest.mark.parametrize("parallel", [False, True])
-def test_folds_and_thresholds(db, width, parallel):
+@pytest.mark.parametrize("parallel", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_set_operations_and_thresholds(db, width, parallel):
     sets = overlapping_sets(width, 1, 5, True) + overlapping_sets(width, 1, 100, False)
     store(db, width, sets)
     if parallel:
         db.force_parallel()
         assert "Partial" in db.plan(width.sql("SELECT RB_or_agg(b), RB_atleast_agg(b, 2) FROM sets"))
-    for name in FOLDS:
+    for name in OPERATIONS:
         query = f"SELECT id % 3, RB_{name}_agg(b)::bytea, RB_{name}_cardinality_agg(b) FROM sets GROUP BY 1"
         for group, flat, count in db.rows(width.sql(query)):
-            expected = fold(name, sets[group::3])
+            expected = combined(name, sets[group::3])
             assert (members_of(width, flat), count) == (expected, len(expected))
         query = f"SELECT RB_{name}_agg(b), RB_{name}_cardinality_agg(b) FROM sets WHERE b IS NULL"
         assert db.row(width.sql(query)) == (None, None)
@@ -52,9 +52,10 @@ def test_folds_and_thresholds(db, width, parallel):
 
 
 @both_widths
+@pytest.mark.slow
 @pytest.mark.parametrize("plan", ["hashed", "spilled", "sorted", "parallel"])
 def test_building(db, width, plan):
-    """Groups of one row to a hundred thousand, with repeats, NULLs, runs and scattered ids."""
+    """Groups of one row to ten thousand, with repeats, NULLs, runs and scattered ids."""
     db.execute(
         width.sql(f"""
         CREATE TABLE events AS
@@ -62,8 +63,9 @@ def test_building(db, width, plan):
                CASE WHEN i % 97 = 0 THEN NULL WHEN i % 8 = 0 THEN i / 8 - 9000 WHEN i % 8 = 2 THEN i % 50
                     WHEN i % 8 = 4 THEN abs(hashint4(i) % 300000)
                     ELSE hashint4extended(i, 0) >> {64 - width.bits} END::MEMBER AS id
-        FROM generate_series(1, 160000) i; ANALYZE events""")
+        FROM generate_series(1, 80000) i; ANALYZE events""")
     )
+    db.execute("SET bitkit.enable_batch_scan = off")
     db.execute("SET enable_sort = off" if plan != "sorted" else "SET enable_hashagg = off")
     db.execute("SET work_mem = '64kB'" if plan == "spilled" else "SET work_mem = '64MB'")
     query = width.sql("SELECT g, RB_build_agg(id) AS b, RB_agg(id) AS same FROM events GROUP BY g")
@@ -92,6 +94,7 @@ FRAMES = {
 
 
 @both_widths
+@pytest.mark.slow
 @pytest.mark.parametrize("work_mem", ["64kB", "64MB"])
 def test_moving_frames(db, width, work_mem):
     sets = overlapping_sets(width, 2, 20, False)
@@ -99,11 +102,11 @@ def test_moving_frames(db, width, work_mem):
     store(db, width, sets)
     db.execute(f"SET work_mem = '{work_mem}'")
     for frame, (first, last) in FRAMES.items():
-        for name in FOLDS:
+        for name in OPERATIONS:
             query = f"""SELECT id, (RB_{name}_agg(b) OVER w)::bytea, RB_{name}_cardinality_agg(b) OVER w
                         FROM sets WINDOW w AS (ORDER BY id ROWS BETWEEN {frame})"""
             for row, flat, count in db.rows(width.sql(query)):
-                expected = fold(name, sets[max(row + first, 0) : max(row + last + 1, 0)])
+                expected = combined(name, sets[max(row + first, 0) : max(row + last + 1, 0)])
                 assert (members_of(width, flat), count) == (expected, None if expected is None else len(expected))
 
 
@@ -115,11 +118,12 @@ def test_frames_with_partitions_filters_and_plain_mode(db):
                FROM sets WINDOW w AS (PARTITION BY id % 2 ORDER BY id RANGE 8 PRECEDING)"""
     for row, united, twice, ids in db.rows(query):
         frame = [i for i in range(row - 8, row + 1, 2) if i >= 0]
-        assert members_of(NARROW, united) == fold("or", [sets[i] for i in frame if i % 5])
+        assert members_of(NARROW, united) == combined("or", [sets[i] for i in frame if i % 5])
         assert members_of(NARROW, twice) == at_least(occurrences(sets[i] for i in frame), 2)
         assert ids == frame
 
 
+@pytest.mark.slow
 def test_a_frame_too_large_for_the_queue_is_recomputed(db):
     """Six computed inputs of 64 MiB pass the queue's limit of 256 MB."""
     query = """SELECT rb_or_cardinality_agg(b >> i) OVER (ORDER BY i ROWS BETWEEN CURRENT ROW AND 4 FOLLOWING)

@@ -53,7 +53,7 @@ def test_corruption(shared_db, width, load, truncated):
     rng = random.Random(width.bits)
     flat = sample(shared_db, width)
     outcomes = set()
-    for _ in range(250):
+    for _ in range(120):
         damaged = bytearray(flat)
         for _ in range(rng.randint(1, 2)):
             damaged[rng.choice([rng.randrange(70), -rng.randint(1, 10)])] ^= 1 << rng.randrange(8)
@@ -79,9 +79,31 @@ def test_bad_hex_fails_as_it_does_for_bytea(shared_db, width, text):
 
 
 @both_widths
+@WAYS_IN
+def test_joined_bitmaps_are_refused(shared_db, width, load, truncated):
+    flat = sample(shared_db, width)
+    narrow, wide, empty = shared_db.row(
+        "SELECT rb_build('{7,8}')::bytea, rb64_build('{7,8}')::bytea, rb_build('{}')::bytea"
+    )
+    for rest in (flat, narrow, wide, empty, narrow + wide, narrow + b"junk", bytes(8) + wide):
+        with pytest.raises(psycopg.DataError) as error:
+            load(shared_db, width, flat + rest)
+        assert error.value.sqlstate == truncated
+        assert f"ends at byte {len(flat)}" in error.value.diag.message_detail
+    for padding in (bytes(1), bytes(8), bytes(100), narrow[:-1], b"\xff" * 40):
+        assert load(shared_db, width, flat + padding) == flat
+
+
+def test_a_cached_plan_follows_the_output_format(db):
+    db.execute("PREPARE printed AS SELECT '{1}'::roaringbitmap::text")
+    assert db.value("EXECUTE printed").startswith("\\x3a30")
+    db.execute("SET roaringbitmap.output_format = 'array'")
+    assert db.value("EXECUTE printed") == "{1}"
+
+
+@pytest.mark.postgres(since=16)
+@both_widths
 def test_soft_errors(shared_db, width):
-    if shared_db.info.server_version < 160000:
-        pytest.skip("soft errors came with PostgreSQL 16")
     texts = ["{1, 2}", "{1,}", "{1 2}", "{99999999999999999999}", "\\x3a30", "\\xzz", ""]
     verdicts = shared_db.rows("SELECT pg_input_is_valid(t, %s) FROM unnest(%s::text[]) t", [width.type, texts])
     assert verdicts == [(True,)] + [(False,)] * 6

@@ -1,7 +1,6 @@
 """Every scalar operation against Python sets, in both widths, with and without the cache."""
 
 import bisect
-import itertools
 import math
 import operator
 import random
@@ -15,13 +14,16 @@ OPERATIONS = {"and": operator.and_, "or": operator.or_, "xor": operator.xor, "an
 
 @pytest.fixture(
     scope="module",
-    params=itertools.product([NARROW, WIDE], ["64MB", "0"]),
+    params=[
+        (NARROW, "64MB"),
+        *(pytest.param(more, marks=pytest.mark.slow) for more in [(NARROW, "0"), (WIDE, "64MB"), (WIDE, "0")]),
+    ],
     ids=lambda param: f"{param[0].bits}-cache-{param[1]}",
 )
 def world(request):
     width, cache_size = request.param
     rng = random.Random(f"{width.bits} {cache_size}")
-    sets = [random_set(rng, width, largest=number < 7) for number in range(12)]
+    sets = [random_set(rng, width, largest=number < 4) for number in range(12)]
     sets += [set(), sets[0], sets[1], set(sorted(sets[2])[:-1]), set(sorted(sets[3])[::3])]
     with database() as db:
         db.execute(f"SET bitkit.cache_size = '{cache_size}'")

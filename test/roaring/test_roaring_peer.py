@@ -68,6 +68,8 @@ def test_smallint_members_and_untyped_literals(shared_db):
     assert shared_db.row(query) == (True, True, 2, 2, 1, True, True, 3, True, 0, True)
 
 
+@pytest.mark.peer
+@pytest.mark.slow
 def test_every_call_that_resolves_in_the_peer(shared_db, peer):
     functions = peer.rows("""SELECT DISTINCT proname, pronargs - pronargdefaults FROM pg_proc
                              WHERE proname ~ '^rb(64)?_' AND 'internal'::regtype <> ALL (proargtypes)""")
@@ -86,6 +88,7 @@ def test_every_call_that_resolves_in_the_peer(shared_db, peer):
     assert {call: resolve(shared_db, call) for call in working} == working
 
 
+@pytest.mark.peer
 @both_widths
 def test_same_stored_bytes(shared_db, peer, width):
     rng = random.Random(3)

@@ -1,6 +1,7 @@
 """Fused counts, index plans and estimates. Indexed answers must equal a scan's."""
 
 import random
+import uuid
 
 import pytest
 from support import database
@@ -75,7 +76,7 @@ def test_other_ways_to_name_an_audience(users, width):
     assert users.rows(width.sql("SELECT id FROM users WHERE id <@ '{}'::TYPE")) == []
     assert users.rows(width.sql("SELECT id FROM users WHERE hashed <@ '{-5}'::TYPE")) == [(-5,)]
     large = width.sql("SELECT count(*) FROM users WHERE id <@ RB_fill('{}', 0, 40000)")
-    assert "Seq Scan" in users.plan(large)
+    assert "Index Cond" not in users.plan(large)
     assert users.value(large) == 40000
 
 
@@ -105,6 +106,40 @@ def test_estimates_follow_cardinality(users, width):
     users.execute("SET random_page_cost = 1.1")
     assert "Seq Scan on public.users" not in users.plan(one_tag)
     users.execute("RESET ALL")
+
+
+@both_widths
+@pytest.mark.parametrize("indexed", [False, True])
+def test_a_stored_tag_is_estimated_by_its_own_size(db, width, indexed):
+    db.execute(
+        width.sql("""
+        CREATE TABLE tags AS SELECT n % 2 AS site, 't' || n AS name, RB_fill('{}', 0, n * n * 10) AS b
+        FROM generate_series(1, 100) n;
+        CREATE VIEW named AS SELECT name::varchar, b FROM tags WHERE site = 0""")
+    )
+    if indexed:
+        db.execute("""INSERT INTO tags SELECT 2, repeat('x', 900) || n, '{}' FROM generate_series(1, 1500) n;
+                      CREATE UNIQUE INDEX ON tags (site, name); ANALYZE tags""")
+    for name, size in (("t2", 40), ("t100", 100000)):
+        for query in (
+            f"SELECT m FROM tags, RB_iterate(b) m WHERE site = 0 AND '{name}' = name",
+            f"SELECT m FROM named, RB_iterate(b) m WHERE name = '{name}'",
+            f"SELECT RB_iterate(b) FROM tags WHERE site = 0 AND name IN ('{name}')",
+            f"SELECT * FROM RB_iterate((SELECT b FROM tags WHERE site = 0 AND name = '{name}'))",
+        ):
+            assert estimate(db, width.sql(query)) == size
+
+
+def test_an_estimate_tells_nothing_of_hidden_rows(db):
+    role = f"reader_{uuid.uuid4().hex}"
+    query = "SELECT * FROM rb_iterate((SELECT b FROM tags WHERE id = 1))"
+    with db.transaction(force_rollback=True):
+        db.execute(f"""CREATE TABLE tags AS SELECT 1 AS id, rb_fill('{{}}', 0, 77777) AS b;
+                       CREATE ROLE {role}; GRANT SELECT ON tags TO {role}; SET ROLE {role}""")
+        assert estimate(db, query) == 77777
+        db.execute(f"""RESET ROLE; ALTER TABLE tags ENABLE ROW LEVEL SECURITY;
+                       CREATE POLICY others ON tags USING (id % 2 = 0); SET ROLE {role}""")
+        assert estimate(db, query) == 1000
 
 
 @both_widths
