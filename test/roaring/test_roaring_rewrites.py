@@ -162,7 +162,7 @@ def test_segments_and_other_sets(db):
     query = "SELECT id FROM users WHERE id <@ rb_segment('tags', 'a and b') ORDER BY id"
     assert "Index Cond" in db.plan(query)
     assert db.rows(query) == [(5,), (7,)]
-    for test in ("id <@ rb_below(9)::bitset", "bloom_add(bloom(99), #rb_below(9)) @> id"):
+    for test in ("id <@ rb_below(9)::bitset", "bloom_add(bloom_create(99), #rb_below(9)) @> id"):
         rows, calls = calls_during(db, f"SELECT count(*) > 0 FROM few WHERE {test}")
         assert (rows, calls) == ([(True,)], 1)
     db.execute("SET enable_seqscan = off; SET enable_indexscan = off")
