@@ -1,21 +1,18 @@
 /*
  * A hash table that numbers distinct keys. The server's simplehash looks up one key at a time; this
  * one works on a column at a time, and fetches slots into the cache before it probes them.
- *
- * Each value is first reduced to a word. An integer and a short string are their own words. The
- * word of a uuid or a long string is a hash, so a match of those is confirmed on the bytes.
  */
 #include "prelude.h"
 
 #include "utils/datum.h"
+#include "utils/uuid.h"
 
-#include "common/keys.h"
 #include "scan/key_table.h"
+#include "scan/key_words.h"
 #include "scan/read/strings.h"
 
 #define FIRST_SLOT_BITS 8
 #define PREFETCH_ROWS 16
-#define MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
 
 /* Words are also indexed directly while they span at most this many times their number. */
 #define SPARSEST_INDEX 8
@@ -89,65 +86,6 @@ parts_of(const BkKeyTable *table, uint32 number)
 	return &table->parts[(Size) number * table->column_count];
 }
 
-/* Every step can be undone, so different words have different hashes. */
-static inline uint64
-mix(uint64 word)
-{
-	word *= MULTIPLIER;
-	word ^= word >> 32;
-	word *= MULTIPLIER;
-	return word ^ (word >> 32);
-}
-
-static pg_noinline uint64
-word_of_long_string(Datum value)
-{
-	struct varlena *string = PG_DETOAST_DATUM_PACKED(value);
-	uint64 word = bk_short_string(PointerGetDatum(string));
-
-	if (word == BK_LONG_STRING)
-		word |= XXH3_64bits(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
-	if (PointerGetDatum(string) != value)
-		pfree(string);
-	CHECK_FOR_INTERRUPTS();
-	return word;
-}
-
-/* The word of a NULL is 0. Clears `are_exact` if any word is only a hash. */
-static const uint64 *
-words_of(BkEquality equality, BkVector key, int count, bool *are_exact)
-{
-	if (equality == BK_EQUALITY_WORD)
-		return (const uint64 *) key.values;
-
-	uint64 *words = palloc(count * sizeof(uint64));
-	uint64 all_bits = 0;
-
-	for (int i = 0; i < count; i++)
-	{
-		Pointer bytes = DatumGetPointer(key.values[i]);
-
-		if (bk_vector_is_null(key, i))
-			words[i] = 0;
-		else if (equality == BK_EQUALITY_UUID)
-			words[i] = (mix(bk_load64(bytes)) ^ bk_load64(bytes + sizeof(uint64))) | BK_LONG_STRING;
-		else if ((words[i] = bk_short_string(key.values[i])) == BK_LONG_STRING)
-			words[i] = word_of_long_string(key.values[i]);
-		all_bits |= words[i];
-	}
-	*are_exact &= !(all_bits & BK_LONG_STRING);
-	return words;
-}
-
-static bool
-has_same_bytes(BkEquality equality, Datum stored, Datum value)
-{
-	if (equality == BK_EQUALITY_UUID)
-		return memcmp(DatumGetPointer(stored), DatumGetPointer(value), UUID_LEN) == 0;
-	return unlikely(bk_is_toasted(value)) ? datum_image_eq(stored, value, false, -1)
-										  : bk_same_bytes(stored, value);
-}
-
 static inline bool
 is_same_key(const BkKeyTable *table, uint32 number, const Lookup *lookup, int row)
 {
@@ -159,7 +97,8 @@ is_same_key(const BkKeyTable *table, uint32 number, const Lookup *lookup, int ro
 			stored[c].datum.isnull != bk_vector_is_null(lookup->keys[c], row))
 			return false;
 		if (table->columns[c] != BK_EQUALITY_WORD && (stored[c].word & BK_LONG_STRING) &&
-			!has_same_bytes(table->columns[c], stored[c].datum.value, lookup->keys[c].values[row]))
+			!bk_key_bytes_match(table->columns[c], stored[c].datum.value,
+								lookup->keys[c].values[row]))
 			return false;
 	}
 	return true;
@@ -304,7 +243,7 @@ search_index(BkKeyTable *table, const Lookup *lookup, int count, uint32 *restric
 
 		numbers[i] = is_covered ? table->index[place] - 1 : BK_KEY_ABSENT;
 		if (unlikely(!is_covered || (may_add && numbers[i] == BK_KEY_ABSENT)))
-			numbers[i] = search(table, mix(words[i]), lookup, i, may_add);
+			numbers[i] = search(table, bk_mix_word(words[i]), lookup, i, may_add);
 	}
 }
 
@@ -316,7 +255,7 @@ search_slots(BkKeyTable *table, const Lookup *lookup, int count, uint32 *restric
 
 	for (int c = 0; c < table->column_count; c++)
 		for (int i = 0; i < count; i++)
-			hashes[i] = mix(hashes[i] ^ lookup->words[c][i]);
+			hashes[i] = bk_mix_word(hashes[i] ^ lookup->words[c][i]);
 	for (int i = 0; i < count; i++)
 	{
 		if (i + PREFETCH_ROWS < count)
@@ -332,7 +271,7 @@ look_up(BkKeyTable *table, const BkVector *keys, int count, uint32 *numbers, boo
 					 table->column_count == 1 && !table->has_null && keys[0].nulls == NULL};
 
 	for (int c = 0; c < table->column_count; c++)
-		lookup.words[c] = words_of(table->columns[c], keys[c], count, &lookup.hash_is_key);
+		lookup.words[c] = bk_key_words(table->columns[c], keys[c], count, &lookup.hash_is_key);
 	if (table->index != NULL)
 		search_index(table, &lookup, count, numbers, may_add);
 	else
@@ -370,6 +309,6 @@ bk_key_table_hash(const BkKeyTable *table, uint32 number)
 	uint64 hash = 0;
 
 	for (int c = 0; c < table->column_count; c++)
-		hash = mix(hash ^ parts_of(table, number)[c].word);
+		hash = bk_mix_word(hash ^ parts_of(table, number)[c].word);
 	return hash;
 }

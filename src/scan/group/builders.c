@@ -40,9 +40,8 @@ typedef struct BuilderTally
 {
 	BkTally base;
 	const BkBuilder *builder;
-	int width; /* the builder's columns */
-	int16 lengths[BK_BUILDER_MAX_COLUMNS];
-	bool by_value[BK_BUILDER_MAX_COLUMNS];
+	int width;                                 /* the builder's columns */
+	int16 lengths[BK_BUILDER_MAX_COLUMNS + 1]; /* 0 for what is passed by value */
 	bool all_by_value;
 	bool has_null_parameter;
 	MemoryContext waiting_memory;
@@ -152,7 +151,7 @@ queue_mixed_rows(BuilderTally *tally, Entry *entries, const uint32 *numbers,
 									  tally->width + is_special, tally->waiting_memory);
 
 		for (int c = 0; c < tally->width; c++)
-			room[c] = tally->by_value[c] || bk_vector_is_null(arguments[c], i)
+			room[c] = tally->lengths[c] == 0 || bk_vector_is_null(arguments[c], i)
 						  ? row[c]
 						  : datumCopy(row[c], false, tally->lengths[c]);
 		if (is_special)
@@ -266,59 +265,6 @@ whole_state(BkSupport *support, const Entry *entry)
 	return state;
 }
 
-/* Of a queue's Datums, those that point at a value: a NULL's is 0. */
-static inline bool
-is_reference(const BuilderTally *tally, const Datum *rows, int at, int row_width)
-{
-	return at % row_width < tally->width && !tally->by_value[at % row_width] && rows[at] != 0;
-}
-
-/* Each chunk is written as its size, its Datums, and the values that they point at. */
-static void
-save_queue(const BuilderTally *tally, BkQueue *queue, int row_width, BufFile *file)
-{
-	const Datum *rows = NULL;
-	int size;
-
-	do
-	{
-		size = bk_queue_take(queue, &rows);
-		BufFileWrite(file, &size, sizeof(size));
-		if (size > 0)
-			BufFileWrite(file, (void *) rows, size * sizeof(Datum));
-		for (int at = 0; !tally->all_by_value && at < size; at++)
-			if (is_reference(tally, rows, at, row_width))
-				bk_spill_write_value(file, (NullableDatum){rows[at], false}, false,
-									 tally->lengths[at % row_width]);
-	} while (size > 0);
-}
-
-static void
-load_queue(const BuilderTally *tally, BkQueue *queue, int row_width, BufFile *file)
-{
-	MemoryContext caller = MemoryContextSwitchTo(tally->waiting_memory);
-	Datum rows[BK_QUEUE_CHUNK_DATUMS];
-	int size;
-
-	do
-	{
-		bk_spill_read(file, &size, sizeof(size));
-		Assert(size <= BK_QUEUE_CHUNK_DATUMS);
-		bk_spill_read(file, rows, size * sizeof(Datum));
-		for (int at = 0; !tally->all_by_value && at < size; at++)
-			if (is_reference(tally, rows, at, row_width))
-				rows[at] = bk_spill_read_value(file, false).value;
-		for (int at = 0; at < size; at += row_width)
-		{
-			Datum *room = bk_queue_append(queue, row_width, tally->waiting_memory);
-
-			for (int c = 0; c < row_width; c++)
-				room[c] = rows[at + c];
-		}
-	} while (size > 0);
-	MemoryContextSwitchTo(caller);
-}
-
 static void
 save(BkTally *base, void *pointer, BufFile *file)
 {
@@ -327,8 +273,8 @@ save(BkTally *base, void *pointer, BufFile *file)
 
 	bk_spill_write_value(file, whole_state(base->support, entry), base->support->state_by_value,
 						 base->support->state_length);
-	save_queue(tally, &entry->plain, tally->width, file);
-	save_queue(tally, &entry->special, tally->width + 1, file);
+	bk_queue_save(&entry->plain, tally->width, tally->lengths, file);
+	bk_queue_save(&entry->special, tally->width + 1, tally->lengths, file);
 }
 
 static void
@@ -346,8 +292,8 @@ load(BkTally *base, void *pointer, BufFile *file)
 		entry->restored = restored.value;
 		entry->has_restored = !restored.isnull;
 	}
-	load_queue(tally, &entry->plain, tally->width, file);
-	load_queue(tally, &entry->special, tally->width + 1, file);
+	bk_queue_load(&entry->plain, tally->width, tally->lengths, file, tally->waiting_memory);
+	bk_queue_load(&entry->special, tally->width + 1, tally->lengths, file, tally->waiting_memory);
 }
 
 static NullableDatum
@@ -372,9 +318,11 @@ bk_builder_tally(const Aggref *aggregate, BkSupport *support, MemoryContext wait
 	tally->all_by_value = true;
 	for (int c = 0; c < tally->width; c++)
 	{
-		get_typlenbyval(list_nth_oid(aggregate->aggargtypes, c), &tally->lengths[c],
-						&tally->by_value[c]);
-		tally->all_by_value &= tally->by_value[c];
+		Oid type = list_nth_oid(aggregate->aggargtypes, c);
+
+		if (!get_typbyval(type))
+			tally->lengths[c] = get_typlen(type);
+		tally->all_by_value &= tally->lengths[c] == 0;
 		tally->run[c] = palloc(Max(RUN_ROWS, BK_BATCH_ROWS) * sizeof(Datum));
 	}
 	return &tally->base;

@@ -4,6 +4,7 @@
 #include "port/pg_bitutils.h"
 
 #include "scan/group/queue.h"
+#include "scan/group/spill.h"
 
 /* Sizes are powers of two, as a memory context would round them to. */
 #define FIRST_CHUNK_BYTES 64
@@ -45,4 +46,49 @@ bk_queue_take(BkQueue *queue, const Datum **rows)
 	__builtin_prefetch(first->next);
 	*rows = first->rows;
 	return (int) (end - first->rows);
+}
+
+/* Each chunk is written as its size, its Datums, and the values that they point at. */
+void
+bk_queue_save(BkQueue *queue, int width, const int16 *lengths, BufFile *file)
+{
+	const Datum *rows;
+	int size;
+
+	while ((size = bk_queue_take(queue, &rows)) > 0)
+	{
+		BufFileWrite(file, &size, sizeof(size));
+		BufFileWrite(file, (void *) rows, size * sizeof(Datum));
+		for (int c = 0; c < width; c++)
+			for (int at = c; lengths[c] != 0 && at < size; at += width)
+				bk_spill_write_value(file, (NullableDatum){rows[at], rows[at] == 0}, false,
+									 lengths[c]);
+	}
+	BufFileWrite(file, &size, sizeof(size));
+}
+
+void
+bk_queue_load(BkQueue *queue, int width, const int16 *lengths, BufFile *file, MemoryContext memory)
+{
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	Datum rows[BK_QUEUE_CHUNK_DATUMS];
+	int size;
+
+	do
+	{
+		bk_spill_read(file, &size, sizeof(size));
+		Assert(size <= BK_QUEUE_CHUNK_DATUMS && size % width == 0);
+		bk_spill_read(file, rows, size * sizeof(Datum));
+		for (int c = 0; c < width; c++)
+			for (int at = c; lengths[c] != 0 && at < size; at += width)
+				rows[at] = bk_spill_read_value(file, false).value;
+		for (int at = 0; at < size; at += width)
+		{
+			Datum *room = bk_queue_append(queue, width, memory);
+
+			for (int c = 0; c < width; c++)
+				room[c] = rows[at + c];
+		}
+	} while (size > 0);
+	MemoryContextSwitchTo(caller);
 }

@@ -5,6 +5,8 @@
 #ifndef BITKIT_SCAN_GROUP_QUEUE_H
 #define BITKIT_SCAN_GROUP_QUEUE_H
 
+#include "storage/buffile.h"
+
 /* Follows the rows of its chunk, so that one pointer is both the end of the room and the chunk. */
 typedef struct BkQueueChunk
 {
@@ -36,5 +38,13 @@ bk_queue_append(BkQueue *queue, int width, MemoryContext memory)
 
 /* Removes the oldest chunk, and returns how many Datums it has at `rows`: 0 if there is none. */
 extern int bk_queue_take(BkQueue *queue, const Datum **rows);
+
+/*
+ * Saving empties the queue, and loading appends to it. `lengths` has the type length of each Datum
+ * of a row that points at a value, and 0 for the others. A pointer may be 0.
+ */
+extern void bk_queue_save(BkQueue *queue, int width, const int16 *lengths, BufFile *file);
+extern void bk_queue_load(BkQueue *queue, int width, const int16 *lengths, BufFile *file,
+						  MemoryContext memory);
 
 #endif
