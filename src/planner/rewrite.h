@@ -4,7 +4,7 @@
 
 #include "nodes/pathnodes.h"
 
-/* Every function here takes a NULL `root`, which PostgreSQL passes for a stored expression. */
+/* Every function here takes a NULL `root`, which PostgreSQL passes for estimates and indexes. */
 
 /* The function and the arguments of an operator or function call; else InvalidOid and NIL. */
 extern Oid bk_called_function(Node *call);
@@ -29,7 +29,7 @@ extern FuncExpr *bk_call_beside(PlannerInfo *root, Oid neighbour, const char *na
  */
 extern bool bk_may_be_grouping_key(PlannerInfo *root, Oid type);
 
-/* False once the planner has moved on to estimates, for which it simplifies expressions again. */
+/* False once the planner makes paths. It then simplifies again, as for each partition's filters. */
 static inline bool
 bk_is_preprocessing(const PlannerInfo *root)
 {

@@ -5,6 +5,7 @@ import operator
 import os
 import random
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -40,6 +41,13 @@ def installed_module():
 
 def shared_library():
     return Path(re.search(r"libroaring\S* => (\S+)", output("ldd", installed_module()))[1])
+
+
+def compiler():
+    """conda-forge's PostgreSQL needs the compiler that is installed beside it."""
+    config = os.environ["BITKIT_PG_CONFIG"]
+    folders = [output(config, "--bindir").strip(), f"{os.environ['BITKIT_DEPS']}/compiler/bin", os.environ["PATH"]]
+    return shutil.which(Path(output(config, "--cc").split()[0]).name, path=os.pathsep.join(folders)) or "cc"
 
 
 def fetched_headers():
@@ -110,7 +118,7 @@ def neighbour(shapes):
     module, library = folder / "neighbour.so", shared_library()
     includes = ["-isystem", output(os.environ["BITKIT_PG_CONFIG"], "--includedir-server").strip(), *fetched_headers()]
     source = Path(__file__).with_name("neighbour.c")
-    output("cc", "-shared", "-fPIC", *includes, source, library, f"-Wl,-rpath,{library.parent}", "-o", module)
+    output(compiler(), "-shared", "-fPIC", *includes, source, library, f"-Wl,-rpath,{library.parent}", "-o", module)
     module.chmod(0o755)
     shapes[0].execute(f"""
         CREATE FUNCTION neighbour_add(int, int) RETURNS bigint AS '{module}' LANGUAGE c;
@@ -153,7 +161,7 @@ def test_the_build_refuses_an_untested_version(tmp_path):
         command = ["make", "-C", TOP, "check-prerequisites", f"PG_CONFIG={os.environ['BITKIT_PG_CONFIG']}", *settings]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
-    newer = f"CC=cc -I{tmp_path}"
+    newer = f"PG_CPPFLAGS=-I{tmp_path} {' '.join(map(str, fetched_headers()))}"
     refused = check(newer)
     assert refused.returncode != 0 and "ALLOW_UNTESTED_CROARING=1" in refused.stderr
     assert check(newer, "ALLOW_UNTESTED_CROARING=1").returncode == 0

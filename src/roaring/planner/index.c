@@ -64,19 +64,10 @@ keeps_needed_order(SupportRequestIndexCondition *request)
 	return true;
 }
 
-static bool
-is_small(const Const *value, BkWidth width, double table_rows)
-{
-	double limit = Min(MAX_INDEXED, Max(ALWAYS_INDEXED, MAX_INDEXED_SHARE * table_rows));
-
-	return value != NULL && !value->constisnull &&
-		   (double) bk_roaring_count(value->constvalue, width) <= limit;
-}
-
 static Node *
-constant_members(const Const *value, BkWidth width)
+constant_members(const BkSet *set, BkWidth width)
 {
-	Datum array = bk_members_array(bk_roaring_set(value->constvalue, width), width);
+	Datum array = bk_members_array(set, width);
 
 	return (Node *) makeConst(width == BK_WIDTH_32 ? INT4ARRAYOID : INT8ARRAYOID, -1, InvalidOid,
 							  -1, array, false, false);
@@ -91,12 +82,15 @@ BK_ROARING_FUNCTION(bk_rb_index_keys, bk_rb64_index_keys)
 
 /* Lists the members when the scan starts. Version 1.0's catalog has only the second function. */
 static Node *
-computed_members(SupportRequestIndexCondition *request, Node *bitmap, BkWidth width)
+computed_members(SupportRequestIndexCondition *request, Node *bitmap, uint64 expected,
+				 BkWidth width)
 {
 	bool is_wide = width == BK_WIDTH_64;
-	FuncExpr *call = bk_call_beside(request->root, request->funcid,
-									is_wide ? "rb64_index_keys" : "rb_index_keys",
-									list_make2(bitmap, makeNullConst(INTERNALOID, -1, InvalidOid)));
+	Const *length =
+		makeConst(INT8OID, -1, InvalidOid, sizeof(int64), UInt64GetDatum(expected), false, true);
+	FuncExpr *call = bk_call_beside(
+		request->root, request->funcid, is_wide ? "rb64_index_keys" : "rb_index_keys",
+		list_make3(bitmap, length, makeNullConst(INTERNALOID, -1, InvalidOid)));
 
 	if (call == NULL || bk_c_function(call->funcid, request->funcid) !=
 							(is_wide ? bk_rb64_index_keys : bk_rb_index_keys))
@@ -124,11 +118,18 @@ bk_member_index_condition(SupportRequestIndexCondition *request, BkWidth width)
 
 	Const *value = bk_estimate_value(request->root, bitmap);
 
-	if (!is_small(value, width, request->index->rel->tuples))
+	if (value == NULL || value->constisnull)
 		return NIL;
 
-	Node *members = IsA(bitmap, Const) ? constant_members(value, width)
-									   : computed_members(request, bitmap, width);
+	uint64 count = bk_roaring_count(value->constvalue, width);
+	double share_of_table = MAX_INDEXED_SHARE * request->index->rel->tuples;
+
+	if (count > MAX_INDEXED || (double) count > Max(ALWAYS_INDEXED, share_of_table))
+		return NIL;
+
+	Node *members = IsA(bitmap, Const)
+						? constant_members(bk_roaring_set(value->constvalue, width), width)
+						: computed_members(request, bitmap, count, width);
 
 	if (members == NULL)
 		return NIL;
@@ -147,18 +148,23 @@ bk_member_index_condition(SupportRequestIndexCondition *request, BkWidth width)
 }
 
 /*
- * The planner takes an array that it cannot evaluate for ten elements, so this shows it the present
- * ones. That is safe because an index condition is simplified only for estimates, and the argument
- * of type internal keeps the function out of every other place.
+ * The planner takes an array that it cannot evaluate for ten elements. So this shows it a stand-in
+ * of the expected length, with ids that are unlikely to be among a column's common values. That is
+ * safe because an index condition is simplified only for estimates, and the argument of type
+ * internal keeps the function out of every other place.
  */
 BK_ROARING_FUNCTION(bk_rb_index_keys_support, bk_rb64_index_keys_support)
 {
 	SupportRequestSimplify *request = (SupportRequestSimplify *) PG_GETARG_POINTER(0);
 
-	if (!IsA(request, SupportRequestSimplify) || bk_is_preprocessing(request->root))
+	if (!IsA(request, SupportRequestSimplify))
 		PG_RETURN_POINTER(NULL);
 
-	Const *value = bk_estimate_value(request->root, linitial(request->fcall->args));
+	uint64 expected = DatumGetInt64(lsecond_node(Const, request->fcall->args)->constvalue);
+	BkRange ids = {PG_INT32_MAX - expected, PG_INT32_MAX - 1};
+	BkSet stand_in = {0};
 
-	PG_RETURN_POINTER(value != NULL && !value->constisnull ? constant_members(value, width) : NULL);
+	if (expected > 0)
+		stand_in = bk_set_combine_range(BK_OR, &stand_in, ids, width);
+	PG_RETURN_POINTER(constant_members(&stand_in, width));
 }
