@@ -79,7 +79,7 @@ static pg_attribute_always_inline void
 probe_stretch(BkBloomKind kind, const BkBloomShape *shape, const uint8 *cells, const uint64 *hashes,
 			  Size count, Datum *results)
 {
-	uint16 remaining[STRETCH];
+	uint16 remaining[STRETCH] = {0};
 	Places places;
 
 	if (bk_has_avx512())

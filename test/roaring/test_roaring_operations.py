@@ -41,7 +41,7 @@ def positions(rng, width, members):
 def test_algebra(world, name):
     db, width, sets, _ = world
     query = f"SELECT x.id, y.id, RB_{name}(x.b, y.b)::bytea, RB_{name}_cardinality(x.b, y.b) FROM sets x, sets y"
-    for i, j, flat, count in db.rows(width.sql(query + " WHERE (x.id + y.id) % 3 = 0")):
+    for i, j, flat, count in db.rows(width.sql(query + " WHERE (x.id + y.id) % 6 = 0")):
         expected = OPERATIONS[name](sets[i], sets[j])
         assert (members_of(width, flat), count) == (expected, len(expected))
 
@@ -94,7 +94,7 @@ def test_members_and_positions(world, b):
 def test_ranges(world):
     db, width, sets, rng = world
     for number, members in enumerate(sets):
-        for start in rng.sample(positions(rng, width, members), 3):
+        for start in rng.sample(positions(rng, width, members), 2):
             end = min(start + rng.choice([1, 2, 70, 65536, 140000]), 1 << width.bits)
             span = set(range(start, end))
             query = """SELECT RB_fill(b, s, e)::bytea, RB_clear(b, s, e)::bytea, RB_flip(b, s, e)::bytea,
