@@ -25,6 +25,9 @@
 /* An offer is refused once it has passed over this many copies that are in use. */
 #define MAX_SPARED 64
 
+/* With one place each, two keys that collide would erase each other's refusals for ever. */
+#define PLACES_PER_REFUSAL 8
+
 static dlist_head my_pins = DLIST_STATIC_INIT(my_pins);
 
 static bool
@@ -209,6 +212,25 @@ make_room(BkSharedCache *cache, Size pages, uint64 idle_since, Size *first_page)
 	return true;
 }
 
+/* The key's last refusal, or else the oldest record that it may overwrite. */
+static struct BkSharedRefusal *
+find_refusal(BkSharedCache *cache, const BkSharedKey *key)
+{
+	Size first = tag_hash(key, sizeof(BkSharedKey));
+	struct BkSharedRefusal *oldest = NULL;
+
+	for (Size place = first; place < first + PLACES_PER_REFUSAL; place++)
+	{
+		struct BkSharedRefusal *refusal = &cache->refusals[place % cache->refusal_count];
+
+		if (memcmp(&refusal->key, key, sizeof(BkSharedKey)) == 0)
+			return refusal;
+		if (oldest == NULL || refusal->time < oldest->time)
+			oldest = refusal;
+	}
+	return oldest;
+}
+
 /*
  * Free room goes to any value. To evict others, a value must have been refused before, and they
  * must not have been used since. So one scan evicts nothing, and a working set that is larger than
@@ -218,8 +240,7 @@ static BkSharedSlot *
 reserve(BkSharedCache *cache, const BkSharedKey *key, Size size)
 {
 	uint64 now = pg_atomic_add_fetch_u64(&cache->clock, 1);
-	struct BkSharedRefusal *refusal =
-		&cache->refusals[tag_hash(key, sizeof(BkSharedKey)) % cache->refusal_count];
+	struct BkSharedRefusal *refusal = find_refusal(cache, key);
 	uint64 refused_at = memcmp(&refusal->key, key, sizeof(BkSharedKey)) == 0 ? refusal->time : 0;
 	Size pages = fpm_size_to_pages(size);
 	Size first_page;

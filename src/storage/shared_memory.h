@@ -37,11 +37,10 @@ typedef struct BkSharedCache
 	dlist_head unused;
 	BkSharedStats stats;
 
-	/* Ticks at each offer, so that reading a cached value writes nothing that all backends share.
-	 */
+	/* Ticks only at offers, so that a read writes nothing that all backends share. */
 	pg_atomic_uint64 clock;
 
-	/* When each recently refused key was offered, by the key's hash. Collisions overwrite. */
+	/* When each recently refused key was offered, near the place that its hash names. */
 	struct BkSharedRefusal
 	{
 		BkSharedKey key;
