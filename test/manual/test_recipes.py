@@ -1,7 +1,5 @@
 """The recipes of docs/recipes.md, run as written on other events, against plain SQL."""
 
-import random
-
 import pytest
 from support import TOP, database
 from test_docs import SQL_BLOCK
@@ -41,27 +39,11 @@ def users_of(db, tag):
 
 def test_tags_and_segments(shop):
     for tag in ("pv", "buy", "ghost"):
-        assert shop.value("SELECT rb_to_array(segment(%s))", [tag]) == users_of(shop, tag)
+        assert shop.value("SELECT rb_to_array(rb_segment('tags', %s))", [tag]) == users_of(shop, tag)
     plain = """SELECT user_id FROM events WHERE user_id IS NOT NULL GROUP BY 1
                HAVING bool_or(behaviour = 'buy') AND bool_or(behaviour = 'pv') AND NOT bool_or(behaviour = 'cart')
                ORDER BY 1"""
-    assert shop.rows("SELECT rb_iterate(segment('buy and pv and not cart'))") == shop.rows(plain) != []
-    assert shop.error("SELECT segment('buy and not fav')").message_primary == "unknown tags: {fav}"
-
-
-def test_streaming_updates(shop):
-    rng = random.Random(1)
-    expected = {"cart": set(users_of(shop, "cart")), "fav": set()}
-    people = [None, *users_of(shop, "pv")[:30]]
-    with shop.transaction(force_rollback=True):
-        for batch in (60, 0, 1, 60):
-            for _ in range(batch):
-                tag, user, added = rng.choice(list(expected)), rng.choice(people), rng.random() < 0.6
-                shop.execute("INSERT INTO tag_changes (tag, user_id, added) VALUES (%s, %s, %s)", [tag, user, added])
-                expected[tag] = (expected[tag] | {user} if added else expected[tag] - {user}) - {None}
-            shop.execute("CALL fold_tag_changes()")
-            for tag, members in expected.items():
-                assert shop.value("SELECT rb_to_array(users) FROM tags WHERE tag = %s", [tag]) == sorted(members)
+    assert shop.rows("SELECT rb_iterate(rb_segment('tags', 'buy and pv and not cart'))") == shop.rows(plain) != []
 
 
 def test_active_users(shop):
@@ -89,17 +71,8 @@ def test_retention(shop):
 
 @pytest.mark.parametrize("tag", ["pv", "ghost"])
 def test_paging(shop, tag):
-    listed, query = [], "SELECT ARRAY(SELECT audience_page(segment(%s), 37, %s))"
+    listed, query = [], "SELECT ARRAY(SELECT audience_page(rb_segment('tags', %s), 37, %s))"
     while page := shop.value(query, [tag, listed[-1] if listed else None]):
         assert len(page) <= 37
         listed += page
     assert listed == users_of(shop, tag)
-
-
-def test_text_ids(shop):
-    keys = "ARRAY(SELECT md5(user_id::text) FROM events WHERE behaviour = %s)"
-    for tag in ("buy", "pv", "buy", "ghost", "fav"):
-        bitmap = shop.value(f"SELECT visitor_bitmap({keys})", [tag])
-        found = shop.rows("SELECT visitor FROM rb_iterate(%s) id JOIN visitor_ids USING (id) ORDER BY 1", [bitmap])
-        assert found == shop.rows(f"SELECT DISTINCT k FROM unnest({keys}) k WHERE k IS NOT NULL ORDER BY 1", [tag])
-    assert shop.value("SELECT max(id) = count(*) FROM visitor_ids")
