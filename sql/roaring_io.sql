@@ -36,7 +36,7 @@ SELECT '{4294967295}'::roaringbitmap;
 SELECT '{9223372036854775808}'::roaringbitmap64;
 SELECT '{1,}'::roaringbitmap;
 SELECT '{NULL}'::roaringbitmap;
-SELECT '{"1"}'::roaringbitmap;
+SELECT '{"1}'::roaringbitmap;
 SELECT '{{1}}'::roaringbitmap;
 SELECT ''::roaringbitmap;
 SELECT '{1'::roaringbitmap;

@@ -1,7 +1,7 @@
 """Every type through logical replication."""
 
 import pytest
-from support import Cluster, every_type
+from support import Cluster, every_type, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -44,10 +44,10 @@ def test_first_copy_and_later_changes(cluster, binary, identity):
             f"CREATE SUBSCRIPTION s CONNECTION 'host={cluster.folder} user=postgres dbname={name}' "
             f"PUBLICATION everything WITH (create_slot = false, slot_name = {name}, binary = {binary})"
         )
-        every_type.wait_for(lambda: subscriber.value("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel"))
+        wait_for(lambda: subscriber.value("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel"))
         before = every_type.contents(publisher)
         assert every_type.contents(subscriber) == before
 
         publisher.execute(CHANGES)
-        every_type.wait_for(lambda: subscriber.value("SELECT count(*) = 0 FROM large WHERE id = 2"))
+        wait_for(lambda: subscriber.value("SELECT count(*) = 0 FROM large WHERE id = 2"))
         assert every_type.contents(subscriber) == every_type.contents(publisher) != before

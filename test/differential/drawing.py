@@ -120,9 +120,12 @@ def difference(db, subject, shape, seed):
 
     def script(dialect):
         draw = Draw(f"{shape.__name__} {seed}", subject, dialect)
-        return [*draw.planner_settings(), *shape(draw)]
+        # Release 1.0 has no switches for its shortcuts.
+        settings = [s for s in draw.planner_settings() if has_switches or "bitkit.enable_" not in s]
+        return [*settings, *shape(draw)]
 
     create_tables(db, subject)
+    has_switches = db.value("SELECT extversion <> '1.0' FROM pg_extension WHERE extname = 'bitkit'")
     expected = outcome(db, f"{subject.name}_plain", script(PLAIN))
     assert expected, "a shape must ask something"
     try:

@@ -1,6 +1,5 @@
 """What the tests of rollups share: a table of events, a query of every kind of measure, and the comparison."""
 
-import time
 import uuid
 from contextlib import contextmanager
 
@@ -54,7 +53,7 @@ def contents(db, relation="live"):
 def differences(db, query=QUERY, name="live"):
     """The rows, as text, that only the view or only the query has, in one snapshot."""
     return db.rows(f"""
-        WITH seen AS (SELECT v::text FROM {name} v), expected AS (SELECT q::text FROM ({query}) q)
+        WITH seen AS (SELECT v.*::text FROM {name} v), expected AS (SELECT q.*::text FROM ({query}) q)
         (SELECT 'view', * FROM (TABLE seen EXCEPT ALL TABLE expected) a) UNION ALL
         (SELECT 'query', * FROM (TABLE expected EXCEPT ALL TABLE seen) b)""")
 
@@ -69,13 +68,6 @@ def assert_needs_rebuild(db, name="live"):
     assert error.sqlstate == "55000"
     assert "bitkit_rollup_rebuild" in error.message_primary
     return error.message_detail
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @contextmanager

@@ -11,9 +11,8 @@ from rollup_checks import (
     create,
     create_events,
     insert,
-    wait_until,
 )
-from support import Cluster, database, major_version, private_folder
+from support import Cluster, database, major_version, private_folder, wait_for
 
 WRITES = f"""{insert(60, 7)}; UPDATE events SET day = 9 - day WHERE note = 'move'; DELETE FROM events WHERE cents = 2;
              TRUNCATE late; {insert(5, 8)}"""
@@ -107,13 +106,14 @@ def test_subscriber_counts_each_row_once(cluster):
         subscriber.execute(
             f"CREATE SUBSCRIPTION s CONNECTION '{address(publisher)}' PUBLICATION everything WITH (create_slot = false)"
         )
-        wait_until(lambda: subscriber.value("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel"))
+        wait_for(lambda: subscriber.value("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel"))
         assert_current(subscriber, HISTORY, "history")
         for db in publisher, subscriber:
             db.execute("SELECT bitkit_rollup_drop('history')")
         publisher.execute(f"""{WRITES}; UPDATE events SET cents = 8, day = 9 - day WHERE cents = 0;
-            SELECT bitkit_rollup_compact('live'), bitkit_rollup_rebuild('live'); INSERT INTO events VALUES (1, 'end', 1)""")
-        wait_until(lambda: subscriber.value("SELECT count(*) FROM events WHERE tag = 'end'"))
+            SELECT bitkit_rollup_compact('live'), bitkit_rollup_rebuild('live');
+            INSERT INTO events VALUES (1, 'end', 1)""")
+        wait_for(lambda: subscriber.value("SELECT count(*) FROM events WHERE tag = 'end'"))
         assert contents(subscriber) == contents(publisher, f"({QUERY})")
         subscriber.execute("DROP SUBSCRIPTION s")
 
@@ -127,7 +127,7 @@ def test_standby_and_crash(cluster):
         def replay(commands):
             primary.execute(commands)
             position = primary.value("SELECT pg_current_wal_lsn()")
-            wait_until(lambda: reader.value("SELECT pg_last_wal_replay_lsn() >= %s", [position]))
+            wait_for(lambda: reader.value("SELECT pg_last_wal_replay_lsn() >= %s", [position]))
 
         primary.execute("CREATE EXTENSION bitkit")
         populate(primary)

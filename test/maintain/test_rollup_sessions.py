@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from rollup_checks import assert_current, contents, create, create_events, differences, insert, wait_until
+from rollup_checks import assert_current, contents, create, create_events, differences, insert
+from support import wait_for
 
 LEVELS = ["READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"]
 ONE_GROUP = "SELECT tag, rb_agg(id) AS users, count(*) FROM events GROUP BY 1"
@@ -125,7 +126,7 @@ def test_erasing_beside_a_compaction(db, level, erase, left):
         with db.transaction():
             db.execute("SELECT bitkit_rollup_compact('live')")
             erasing = pool.submit(eraser.execute, f"BEGIN ISOLATION LEVEL {level}; {erase}; COMMIT")
-            wait_until(lambda: erasing.done() or db.value("SELECT pg_blocking_pids(%s)", [eraser.info.backend_pid]))
+            wait_for(lambda: erasing.done() or db.value("SELECT pg_blocking_pids(%s)", [eraser.info.backend_pid]))
         erasing.result()
     assert db.rows("SELECT rb_to_array(users) FROM live") == left
 

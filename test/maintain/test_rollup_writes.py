@@ -121,7 +121,8 @@ def test_it_compacts_by_itself(db):
     assert db.row("SELECT name::text, source::text, on_delete, size > 0, backlog, problem FROM bitkit_rollups") == (
         ("live", "events", "subtract", True, 0, None)
     )
-    db.execute("DELETE FROM events")
+    with db.another() as fresh:  # the first may be putting compaction off, if it has met many dead parts
+        fresh.execute("DELETE FROM events")
     assert db.value("SELECT count(*) FROM live_parts") == 0
 
 
@@ -204,8 +205,9 @@ def test_expiring_and_forgetting(db):
     db.execute("DELETE FROM events WHERE day < 4 OR tag IS NULL")
     assert_current(db, QUERY.replace("id << 31", "id"))
 
-    expected = db.rows("""SELECT tag, period, users - ids, wide - ids::roaringbitmap64, spend - ids, visits - ids, events
-                          FROM live, CAST('{-5003,0,5003}' AS roaringbitmap) ids ORDER BY 1, 2""")
+    expected = db.rows("""
+        SELECT tag, period, users - ids, wide - ids::roaringbitmap64, spend - ids, visits - ids, events
+        FROM live, CAST('{-5003,0,5003}' AS roaringbitmap) ids ORDER BY 1, 2""")
     db.execute("SELECT bitkit_rollup_forget('live', '{-5003,0,5003,9000000000}')")
     for _ in range(2):
         assert db.rows("SELECT tag, period, users, wide, spend, visits, events FROM live ORDER BY 1, 2") == expected

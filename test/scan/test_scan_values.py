@@ -14,7 +14,7 @@ def edges(type_name):
     return [-half, -1, 0, 2, half - 1]
 
 
-@pytest.mark.parametrize(("left", "right"), itertools.combinations_with_replacement(BITS, 2))
+@pytest.mark.parametrize(("left", "right"), list(itertools.combinations_with_replacement(BITS, 2)))
 def test_arithmetic_overflows_as_the_server_s_does(db, left, right):
     pairs = list(itertools.product(edges(left), edges(right)))
     expressions = ["a + b", "b - a", "a - b", "a * b", "a / b", "b / a", "b % a", f"b::{left}", "(a < b)::int"]

@@ -4,8 +4,7 @@ import re
 import subprocess
 
 import pytest
-from support import Cluster, private_folder
-from support.every_type import wait_for
+from support import Cluster, private_folder, wait_for
 
 pytestmark = pytest.mark.slow
 

@@ -6,8 +6,7 @@ import threading
 
 import psycopg
 import pytest
-from support import Cluster
-from support.every_type import wait_for
+from support import Cluster, wait_for
 from support.numbered import SHARED_CACHE, create_tags, fetches, number_in, overwrite_first_with_second, stats
 
 WHOLE = "SELECT rb_min(b | b) FROM tags ORDER BY id"

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 import uuid
 from contextlib import contextmanager
 from functools import cache
@@ -44,6 +45,14 @@ class Session(psycopg.Connection):
             "SET min_parallel_table_scan_size = 0; SET max_parallel_workers_per_gather = 2"
         )
 
+    def wait_until_dead_rows_can_go(self):
+        """A transaction of another test, even in another database, can keep deleted rows from being removed."""
+        now = self.value("SELECT pg_current_xact_id()")
+        wait_for(lambda: self.value("SELECT pg_snapshot_xmin(pg_current_snapshot()) > %s", [now]))
+        older = """SELECT count(*) FROM pg_stat_activity
+                   WHERE datname = current_database() AND age(backend_xmin) >= age(%s::xid8::xid)"""
+        wait_for(lambda: self.value(older, [now]) == 0)
+
     def another(self):
         """A second session in the same database."""
         return connect(self.info.dbname, host=self.info.host, port=self.info.port)
@@ -51,6 +60,13 @@ class Session(psycopg.Connection):
 
 def connect(dbname="bitkit", **options):
     return Session.connect(dbname=dbname, autocommit=True, prepare_threshold=None, **options)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "waited two minutes"
+        time.sleep(0.01)
 
 
 @cache

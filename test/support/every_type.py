@@ -1,7 +1,5 @@
 """A database with every type, small and out of line, under every kind of index, and what it must answer."""
 
-import time
-
 from support import samples
 
 SCHEMA = """
@@ -84,10 +82,3 @@ def assert_usable(db):
     assert db.value("SELECT bloom_table_export('known') = bloom_agg(a_text, 1000) FROM sample")
     if db.value("SELECT to_regclass('totals') IS NOT NULL"):
         assert db.value(f"SELECT count(*) FROM totals JOIN ({TOTALS}) AS q USING (users, days)") == 4
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "waited a minute"
-        time.sleep(0.02)

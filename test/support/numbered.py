@@ -40,3 +40,4 @@ def overwrite_first_with_second(db):
         other.execute(f"""UPDATE {toast} old SET chunk_data = new.chunk_data FROM {toast} new
                           WHERE old.chunk_id = {first} AND new.chunk_id = {second} AND new.chunk_seq = old.chunk_seq""")
         other.execute(f"UPDATE pg_class SET relkind = 't' WHERE oid = '{toast}'::regclass")
+        other.wait_until_dead_rows_can_go()

@@ -1,6 +1,6 @@
 """What the tests of filter tables share. The filter is called f, and its source t."""
 
-import time
+from support import wait_for
 
 ABSENT_ROWS = "SELECT count(*) FROM t WHERE NOT bloom_table_contains('f', id)"
 
@@ -24,10 +24,7 @@ def loose_rows(db):
 
 
 def wait_until(db, condition):
-    deadline = time.monotonic() + 30
-    while not db.value(condition):
-        assert time.monotonic() < deadline, condition
-        time.sleep(0.01)
+    wait_for(lambda: db.value(condition))
 
 
 def wait_until_blocked(db, pid):
