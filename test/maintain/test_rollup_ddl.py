@@ -146,7 +146,8 @@ def test_renames_and_changes_to_columns(db):
         ALTER TABLE events ADD extra float8 DEFAULT random(); ALTER TABLE events RENAME cents TO "Money";
         ALTER TABLE events RENAME TO happenings; ALTER VIEW live RENAME TO "Live";
         ALTER TABLE live_parts SET SCHEMA "odd place"; CREATE TABLE rest PARTITION OF happenings DEFAULT;
-        INSERT INTO happenings SELECT id, tag, day + 5, "Money" FROM happenings; SET search_path = public, "odd place" """)
+        INSERT INTO happenings SELECT id, tag, day + 5, "Money" FROM happenings;
+        SET search_path = public, "odd place" """)
     assert_current(db, QUERY.replace("FROM events", 'FROM (SELECT *, "Money" AS cents FROM happenings) e'), '"Live"')
 
 

@@ -13,7 +13,8 @@ ACCEPTED = [
     "SELECT note::varchar(2), bsi64_sum_agg(id, day) FILTER (WHERE cents > 0) FROM events GROUP BY 1",
     "SELECT t, rb_agg(id) FROM events, unnest(ARRAY[tag, note, note]) t GROUP BY t",
     "SELECT unnest(string_to_array(tag, 't')) AS part, bsi_count_agg(id) FROM events GROUP BY 1",
-    "SELECT a, n, sum(b) FROM events CROSS JOIN unnest(ARRAY[tag], ARRAY[day, 1]) WITH ORDINALITY u(a, b, n) GROUP BY 1, 2",
+    "SELECT a, n, sum(b) FROM events CROSS JOIN unnest(ARRAY[tag], ARRAY[day, 1]) WITH ORDINALITY u(a, b, n)"
+    " GROUP BY 1, 2",
     "SELECT t, count(*) FROM events LEFT JOIN unnest(string_to_array(tag, 't')) t ON t <> '1' GROUP BY t",
     "SELECT n, rb_agg(id) FROM unnest(ARRAY[1, 3]) n JOIN events ON cents >= n GROUP BY n",
     "SELECT (to_timestamp(day * 86400) AT TIME ZONE 'Asia/Tokyo')::date, count(*) FROM events GROUP BY 1",
