@@ -13,9 +13,15 @@
 /* AVX-512DQ is the first to multiply 64-bit numbers, which is what hash functions do. */
 #define BK_AVX512 __attribute__((target("avx512f,avx512dq")))
 #define bk_has_avx512() __builtin_cpu_supports("avx512dq")
+
+/* Used in the same way, for a loop whose time goes into shifts by a variable amount. */
+#define BK_BMI2 __attribute__((target("bmi2")))
+#define bk_has_bmi2() __builtin_cpu_supports("bmi2")
 #else
 #define BK_AVX512
 #define bk_has_avx512() false
+#define BK_BMI2
+#define bk_has_bmi2() false
 #endif
 
 /* Runs a statement for each `i` from 0 to `count` - 1, in blocks. */

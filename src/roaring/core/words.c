@@ -1,13 +1,25 @@
 /* Changing the words of a bitset in place. */
 #include "prelude.h"
 
+#include "common/vector.h"
 #include "roaring/core/words.h"
 
 #define LIST_LANES 8
 #define WORDS_IN_CACHE_LINE 8
 
+/* With its bit from a shift, and not from a table as in bk_apply_member(), a member costs one load
+ * less. */
+static pg_attribute_always_inline void
+apply_to_half_word(BkSetOp op, uint64_t *words, Size low)
+{
+	uint32 *half = (uint32 *) words + low / 32;
+	uint32 bit = (uint32) 1 << low % 32;
+
+	*half = op == BK_OR ? *half | bit : op == BK_XOR ? *half ^ bit : *half & ~bit;
+}
+
 /*
- * Neighbours in a sorted list often share a byte, and each would wait for the other's store. So,
+ * Neighbours in a sorted list often share a word, and each would wait for the other's store. So,
  * unlike bitset_set_list(), this works on distant parts of the list by turns.
  */
 static pg_attribute_always_inline void
@@ -25,10 +37,28 @@ apply_list(BkSetOp op, uint64_t *words, const array_container_t *list, const uin
 		__builtin_prefetch(lines + WORDS_IN_CACHE_LINE, 1);
 #pragma GCC unroll 8
 		for (Size lane = 0; lane < LIST_LANES; lane++)
-			bk_apply_member(op, words, bk_load16(lows + 2 * (i + lane * stride)));
+			apply_to_half_word(op, words, bk_load16(lows + 2 * (i + lane * stride)));
 	}
 	for (Size i = stride * LIST_LANES; i < count; i++)
-		bk_apply_member(op, words, bk_load16(lows + 2 * i));
+		apply_to_half_word(op, words, bk_load16(lows + 2 * i));
+}
+
+static pg_attribute_always_inline void
+apply_any_list(BkSetOp op, uint64_t *words, const array_container_t *list, const uint64_t *upcoming)
+{
+	if (op == BK_OR)
+		apply_list(BK_OR, words, list, upcoming);
+	else if (op == BK_XOR)
+		apply_list(BK_XOR, words, list, upcoming);
+	else
+		apply_list(BK_ANDNOT, words, list, upcoming);
+}
+
+static BK_BMI2 void
+apply_list_with_bmi2(BkSetOp op, uint64_t *words, const array_container_t *list,
+					 const uint64_t *upcoming)
+{
+	apply_any_list(op, words, list, upcoming);
 }
 
 static void
@@ -72,10 +102,8 @@ bk_apply_chunk(BkSetOp op, uint64_t *words, const BkChunk *chunk, const uint64_t
 		kernels[op](&target, &chunk->body.bitset, &target);
 	else if (chunk->type == RUN_CONTAINER_TYPE)
 		apply_runs(op, words, &chunk->body.run);
-	else if (op == BK_OR)
-		apply_list(BK_OR, words, &chunk->body.array, upcoming);
-	else if (op == BK_XOR)
-		apply_list(BK_XOR, words, &chunk->body.array, upcoming);
+	else if (bk_has_bmi2())
+		apply_list_with_bmi2(op, words, &chunk->body.array, upcoming);
 	else
-		apply_list(BK_ANDNOT, words, &chunk->body.array, upcoming);
+		apply_any_list(op, words, &chunk->body.array, upcoming);
 }
