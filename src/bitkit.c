@@ -3,6 +3,7 @@
 
 #include "utils/guc.h"
 
+#include "audience/funnel/init.h"
 #include "bitset/init.h"
 #include "bloom/init.h"
 #include "bsi/init.h"
@@ -41,6 +42,7 @@ _PG_init(void)
 	bk_bsi_init();
 	bk_hll_init();
 	bk_roaring_init();
+	bk_funnel_init();
 	bk_filter_table_init();
 	bk_rollup_init();
 	bk_scan_init();

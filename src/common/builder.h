@@ -10,11 +10,14 @@
  * Under GROUP BY the scan collects many rows and sorts them by group, so a call brings anything
  * from one row to some thousands. A state must stay at one address, in the aggregate's memory
  * context or below it, and its flat form must be valid input to the combine function.
+ *
+ * A state of type `internal` cannot be written to a file, so such a builder gets batches only in a
+ * query without GROUP BY. It must have no combine function.
  */
 #ifndef BITKIT_COMMON_BUILDER_H
 #define BITKIT_COMMON_BUILDER_H
 
-#define BK_BUILDER_MAX_COLUMNS 2
+#define BK_BUILDER_MAX_COLUMNS 3
 
 /*
  * columns[c][row] is argument c of the aggregate, and is never NULL. An integer of any width is

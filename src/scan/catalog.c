@@ -125,10 +125,13 @@ bk_scan_builder(const Aggref *aggregate)
 	/* Users can define aggregates of their own over a builder's transition function. */
 	Form_pg_aggregate form = (Form_pg_aggregate) GETSTRUCT(row);
 	const BkBuilder *builder = NULL;
+	bool combines_as_expected = form->aggtranstype == INTERNALOID
+									? !OidIsValid(form->aggcombinefn)
+									: is_own_function(form->aggcombinefn);
 
-	if (form->aggkind == AGGKIND_NORMAL && form->aggtranstype != INTERNALOID &&
+	if (form->aggkind == AGGKIND_NORMAL && combines_as_expected &&
 		heap_attisnull(row, Anum_pg_aggregate_agginitval, NULL) && !form->aggfinalextra &&
-		is_own_function(form->aggcombinefn) && !func_strict(form->aggtransfn))
+		!func_strict(form->aggtransfn))
 		builder = bk_find_builder(bk_scan_function_address(form->aggtransfn));
 	ReleaseSysCache(row);
 	return builder;

@@ -56,9 +56,22 @@ def test_random_events(db, width, within):
     seconds = f", interval '{within} s'"
     for at, limit in [("at", f", {within}"), ("to_timestamp(at)", seconds), ("to_timestamp(at)::timestamp", seconds)]:
         call = f"{width.prefix}_funnel_agg(id, {at}, {STEPS}{'' if within is None else limit})"
-        for work_mem in ("64kB", "64MB"):
-            db.execute(f"SET work_mem = '{work_mem}'")
-            assert listed(db, f"SELECT 0, {call} FROM events", width.prefix) == expected
+        query = f"SELECT 0, {call} FROM events"
+        for work_mem, batches in [("64kB", True), ("64MB", True), ("64kB", False)]:
+            db.execute(f"SET work_mem = '{work_mem}'; SET bitkit.enable_batch_scan = {batches}")
+            assert ("Bitkit Batch" in db.plan(query)) == batches
+            assert listed(db, query, width.prefix) == expected
+
+
+def test_batches_of_stored_steps_that_are_read_again(db):
+    load(db, 20000, 3000, 40, groups=3)
+    db.execute(f"ALTER TABLE events ADD steps boolean[] GENERATED ALWAYS AS ({STEPS}) STORED; SET work_mem = '64kB'")
+    query = """SELECT g, (SELECT rb_funnel_agg(id, at, steps, g * 0 + 9) FROM events WHERE part = g)
+               FROM generate_series(0, 2) g"""
+    assert "Bitkit Batch" in db.plan(query)
+    assert listed(db, query) == by_joins(db, 9)
+    assert db.error(f"SELECT rb_funnel_agg(id, at, {STEPS}) FROM events WHERE 1 / (id - 7) < 9").sqlstate == "22012"
+    assert temporary_files(db) == 0
 
 
 @pytest.mark.slow
@@ -153,7 +166,9 @@ def test_rows_that_do_not_count(shared_db):
     ],
 )
 def test_bad_arguments(shared_db, arguments, sqlstate):
-    assert shared_db.error(f"SELECT rb_funnel_agg({arguments}) FROM generate_series(1, 2) n").sqlstate == sqlstate
+    shared_db.execute("CREATE TABLE IF NOT EXISTS two AS SELECT generate_series(1, 2) n")
+    for rows in ("generate_series(1, 2) n", "two"):
+        assert shared_db.error(f"SELECT rb_funnel_agg({arguments}) FROM {rows}").sqlstate == sqlstate
 
 
 def test_the_file_goes_with_the_query(db):

@@ -148,9 +148,17 @@ def draw_condition(rng, depth=0):
     return rng.choice(PROBES if rng.random() < 0.15 else CONDITIONS)
 
 
+def draw_funnel(rng):
+    steps = f"ARRAY[{', '.join(draw_condition(rng) for _ in range(rng.choice([1, 3, 3, 12, 32])))}]"
+    call = rng.choice(["rb_funnel_agg(page, uid, {}, 9000)", "rb64_funnel_agg(big, at, {}, interval '1 day')"])
+    return rng.choice([call, "rb_funnel_agg(small, moment, {})"]).format(steps)
+
+
 def draw_query(rng):
     keys = rng.sample(KEYS, rng.choice([0, 0, 1, 1, 1, 2, 3]))
     builders = rng.sample(BUILDERS, rng.choice([0, 1, 1, 2]))
+    if not keys and rng.random() < 0.4:
+        builders.append(draw_funnel(rng))
     aggregates = builders + rng.sample(TOTALS, rng.randint(0 if builders else 1, 2))
     aggregates = [f"{a} FILTER (WHERE {draw_condition(rng)})" if rng.random() < 0.3 else a for a in aggregates]
     conditions = [draw_condition(rng) for _ in range(rng.choice([0, 1, 1, 2]))] + (

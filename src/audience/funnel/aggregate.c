@@ -11,7 +11,9 @@
 
 #include "audience/bitmap_array.h"
 #include "audience/funnel/chains.h"
+#include "audience/funnel/init.h"
 #include "audience/funnel/log.h"
+#include "common/builder.h"
 #include "common/large_result.h"
 #include "roaring/sql/datum.h"
 
@@ -124,6 +126,17 @@ create_funnel(FunctionCallInfo fcinfo, uint64 within)
 }
 
 /* Both kinds of timestamp are a bigint of microseconds, so `at` is read in one way. */
+static pg_attribute_always_inline void
+add_event(Funnel *funnel, BkWidth width, Datum id, Datum at, Datum steps)
+{
+	BkEvent event = {.id = bk_checked_member(DatumGetInt64(id), width),
+					 .time = bk_event_time(DatumGetInt64(at)),
+					 .steps = step_bits(funnel, DatumGetArrayTypeP(steps))};
+
+	if (event.steps != 0)
+		bk_event_log_add(&funnel->log, event);
+}
+
 static pg_attribute_always_inline Datum
 add_row(FunctionCallInfo fcinfo, BkWidth width, uint64 within)
 {
@@ -132,15 +145,9 @@ add_row(FunctionCallInfo fcinfo, BkWidth width, uint64 within)
 
 	if (unlikely(within != funnel->within))
 		varies_in_group("\"within\"");
-	if (PG_ARGISNULL(ARG_ID) || PG_ARGISNULL(ARG_AT) || PG_ARGISNULL(ARG_STEPS))
-		PG_RETURN_POINTER(funnel);
-
-	BkEvent event = {.id = bk_checked_member(PG_GETARG_INT64(ARG_ID), width),
-					 .time = bk_event_time(PG_GETARG_INT64(ARG_AT)),
-					 .steps = step_bits(funnel, PG_GETARG_ARRAYTYPE_P(ARG_STEPS))};
-
-	if (event.steps != 0)
-		bk_event_log_add(&funnel->log, event);
+	if (!PG_ARGISNULL(ARG_ID) && !PG_ARGISNULL(ARG_AT) && !PG_ARGISNULL(ARG_STEPS))
+		add_event(funnel, width, PG_GETARG_DATUM(ARG_ID), PG_GETARG_DATUM(ARG_AT),
+				  PG_GETARG_DATUM(ARG_STEPS));
 	PG_RETURN_POINTER(funnel);
 }
 
@@ -166,4 +173,37 @@ BK_ROARING_FUNCTION(bk_rb_funnel_final, bk_rb64_funnel_final)
 	bk_chains_end(&chains);
 	return bk_final_result(fcinfo,
 						   bk_bitmap_array(fcinfo, chains.reached, funnel->step_count, width));
+}
+
+static pg_attribute_always_inline void
+add_rows(Datum state, const BkRows *rows, BkWidth width)
+{
+	for (int row = 0; row < rows->count; row++)
+		add_event((Funnel *) DatumGetPointer(state), width, rows->columns[0][row],
+				  rows->columns[1][row], rows->columns[2][row]);
+}
+
+static void
+add_narrow_rows(Datum state, const BkRows *rows)
+{
+	add_rows(state, rows, BK_WIDTH_32);
+}
+
+static void
+add_wide_rows(Datum state, const BkRows *rows)
+{
+	add_rows(state, rows, BK_WIDTH_64);
+}
+
+void
+bk_funnel_init(void)
+{
+	static const BkBuilder builders[] = {
+		{bk_rb_funnel_trans, ARG_STEPS, add_narrow_rows},
+		{bk_rb_funnel_trans_interval, ARG_STEPS, add_narrow_rows},
+		{bk_rb64_funnel_trans, ARG_STEPS, add_wide_rows},
+		{bk_rb64_funnel_trans_interval, ARG_STEPS, add_wide_rows},
+	};
+
+	bk_register_builders(builders, lengthof(builders));
 }

@@ -81,6 +81,8 @@ compile_for_batches(BkEvaluator *evaluator, Expr *node)
 	{
 		case T_Var:
 			return compile_column(evaluator, (Var *) node);
+		case T_ArrayExpr:
+			return bk_compile_boolean_array(evaluator, (ArrayExpr *) node);
 		case T_BoolExpr:
 			return bk_compile_logic(evaluator, (BoolExpr *) node);
 		case T_NullTest:

@@ -64,6 +64,7 @@ bk_expression_needs_preparing(BkExpression *expression)
 /* Whether a vector of the operand takes little memory, however large its values are. */
 extern bool bk_expression_is_light(Expr *operand);
 
+extern BkExpression *bk_compile_boolean_array(BkEvaluator *evaluator, ArrayExpr *node);
 extern BkExpression *bk_compile_call(BkEvaluator *evaluator, Expr *node);
 extern BkExpression *bk_compile_in_list(BkEvaluator *evaluator, ScalarArrayOpExpr *node);
 extern BkExpression *bk_compile_logic(BkEvaluator *evaluator, BoolExpr *node);

@@ -90,7 +90,7 @@ add_run(BuilderTally *tally, Entry *entry, int count)
 {
 	BkRows rows = {.count = count};
 
-	for (int c = 0; c < tally->width; c++)
+	for (int c = 0; c < BK_BUILDER_MAX_COLUMNS; c++)
 		rows.columns[c] = tally->run[c];
 	add_plain_rows(tally, entry, rows);
 }

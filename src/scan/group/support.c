@@ -74,8 +74,9 @@ bk_support_create(const Aggref *aggregate, AggState *caller)
 		support->output = prepare_call(aggregate, caller, output, list_make1_oid(state_type));
 	support->transition = prepare_call(aggregate, caller, form->aggtransfn,
 									   lcons_oid(state_type, list_copy(aggregate->aggargtypes)));
-	support->combine =
-		prepare_call(aggregate, caller, form->aggcombinefn, list_make2_oid(state_type, state_type));
+	if (OidIsValid(form->aggcombinefn))
+		support->combine = prepare_call(aggregate, caller, form->aggcombinefn,
+										list_make2_oid(state_type, state_type));
 	return support;
 }
 

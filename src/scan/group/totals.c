@@ -23,9 +23,8 @@ merge(BkTotalKind kind, Total *total, Total other)
 {
 	if (kind == BK_TOTAL_SUM || kind == BK_TOTAL_NUMERIC_SUM)
 		total->value += other.value;
-	else if (kind == BK_TOTAL_MIN && (total->count == 0 || other.value < total->value))
-		total->value = other.value;
-	else if (kind == BK_TOTAL_MAX && (total->count == 0 || other.value > total->value))
+	else if ((kind == BK_TOTAL_MIN && (total->count == 0 || other.value < total->value)) ||
+			 (kind == BK_TOTAL_MAX && (total->count == 0 || other.value > total->value)))
 		total->value = other.value;
 	total->count += other.count;
 }

@@ -1,6 +1,7 @@
 /* Deciding whether the batch scan can answer a query exactly. */
 #include "prelude.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
@@ -48,12 +49,12 @@ has_fixed_parameters(const Aggref *aggregate, const BkBuilder *builder)
 
 /* Whether all the aggregates are supported, and they or the filters give bitkit a reason to act. */
 static bool
-takes_aggregates(const List *aggregates, List *filters)
+takes_aggregates(const BkScanQuery *query, List *filters)
 {
 	bool uses_bitkit = false;
 	ListCell *item;
 
-	foreach (item, aggregates)
+	foreach (item, query->aggregates)
 	{
 		Aggref *aggregate = lfirst(item);
 
@@ -67,7 +68,8 @@ takes_aggregates(const List *aggregates, List *filters)
 
 		const BkBuilder *builder = bk_scan_builder(aggregate);
 
-		if (builder == NULL || !has_fixed_parameters(aggregate, builder))
+		if (builder == NULL || !has_fixed_parameters(aggregate, builder) ||
+			(aggregate->aggtranstype == INTERNALOID && query->keys->exprs != NIL))
 			return false;
 		uses_bitkit = true;
 	}
@@ -156,7 +158,7 @@ bk_scan_match_query(PlannerInfo *root, RelOptInfo *table, PathTarget *target, Li
 		bk_page_range_extract(extract_actual_clauses(table->baserestrictinfo, false), &range);
 	List *outputs = list_concat_copy(query->keys->exprs, query->aggregates);
 
-	if (query->aggregates == NIL || !takes_aggregates(query->aggregates, filters) ||
+	if (query->aggregates == NIL || !takes_aggregates(query, filters) ||
 		!runs_in_batches(list_concat(filters, outputs), table->relid))
 		return NULL;
 	query->columns =
