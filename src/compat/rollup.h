@@ -2,7 +2,6 @@
 #ifndef BITKIT_COMPAT_ROLLUP_H
 #define BITKIT_COMPAT_ROLLUP_H
 
-#include "access/genam.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_relation.h"
@@ -42,14 +41,6 @@ bk_retarget_entry(pg_attribute_unused() Query *query, RangeTblEntry *entry, Oid 
 #else
 #define bk_index_row(target, slot, estate)                                                         \
 	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL)
-#endif
-
-#if PG_VERSION_NUM >= 180000
-#define bk_index_beginscan(table, index, snapshot, keys)                                           \
-	index_beginscan(table, index, snapshot, NULL, keys, 0)
-#else
-#define bk_index_beginscan(table, index, snapshot, keys)                                           \
-	index_beginscan(table, index, snapshot, keys, 0)
 #endif
 
 #endif

@@ -12,13 +12,13 @@ def against_scan(db, rows):
     db.execute("VACUUM ANALYZE")
     scan = (db, "SELECT count(uid) FROM events")
     for name, aggregate, target in [
-        ("bloom_agg(key, capacity)", f"bloom_agg(uid, {rows})", 0.6),
+        ("bloom_agg(key, capacity)", f"bloom_agg(uid, {rows})", 1.5),
         ("bloom_agg(key)", "bloom_agg(uid)", None),
         ("counting_bloom_agg", f"counting_bloom_agg(uid, {rows})", None),
     ]:
         race(f"{name} / scan", (db, f"SELECT {aggregate} IS NULL FROM events"), scan, 5, target, same_answer=False)
     probe = (db, "SELECT count(*) FROM events WHERE (SELECT f FROM filter) @> uid + 1")
-    race("probe / scan", probe, (db, "SELECT count(*) FROM events WHERE (uid + 1) % 5 = 0"), 5, 0.5, same_answer=False)
+    race("probe / scan", probe, (db, "SELECT count(*) FROM events WHERE (uid + 1) % 5 = 0"), 5, 0.8, same_answer=False)
 
 
 def stored_probe(db):

@@ -17,7 +17,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "compat/dictionary_scan.h"
+#include "compat/index_scan.h"
 #include "maintain/dictionary/keys.h"
 #include "maintain/sql.h"
 
@@ -29,7 +29,7 @@ bk_dictionary_find(const BkDictionary *dictionary, Relation table, Datum key, Sn
 				   int32 *id)
 {
 	Relation index = index_open(dictionary->key_index, NoLock);
-	IndexScanDesc scan = bk_begin_index_scan(table, index, snapshot, 1);
+	IndexScanDesc scan = bk_index_beginscan(table, index, snapshot, 1);
 	ScanKeyData condition = dictionary->key_condition;
 	bool found = false;
 

@@ -11,6 +11,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "compat/index_scan.h"
 #include "compat/rollup.h"
 #include "maintain/rollup/parts.h"
 
