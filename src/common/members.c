@@ -46,8 +46,8 @@ bk_parse_members(const char *text, const char *type_name, int64 min, int64 max,
 
 		at = bk_skip_space(end);
 		if (quoted && *at != '"')
-			return malformed(bad_shape, type_name, "a closing quotation mark", at - text,
-							 escontext);
+			return malformed(ERRCODE_INVALID_TEXT_REPRESENTATION, type_name,
+							 "a closing quotation mark", at - text, escontext);
 		at = bk_skip_space(at + quoted);
 		more = *at == ',';
 		if (more)
