@@ -106,7 +106,8 @@ def test_a_statement_larger_than_one_batch(db):
     assert_current(db, query)
 
 
-def test_it_compacts_by_itself(db):
+def test_it_compacts_by_itself(lone_db):
+    db = lone_db
     create_events(db)
     create(db)
     db.execute("""DO $$ BEGIN FOR i IN 1..1500 LOOP
@@ -121,8 +122,7 @@ def test_it_compacts_by_itself(db):
     assert db.row("SELECT name::text, source::text, on_delete, size > 0, backlog, problem FROM bitkit_rollups") == (
         ("live", "events", "subtract", True, 0, None)
     )
-    with db.another() as fresh:  # the first may be putting compaction off, if it has met many dead parts
-        fresh.execute("DELETE FROM events")
+    db.execute("DELETE FROM events")
     assert db.value("SELECT count(*) FROM live_parts") == 0
 
 

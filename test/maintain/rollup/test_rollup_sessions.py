@@ -19,7 +19,8 @@ def assert_too_old(db):
 
 
 @pytest.mark.parametrize("level", LEVELS)
-def test_writers_neither_wait_nor_fail_and_still_compact(db, level):
+def test_writers_neither_wait_nor_fail_and_still_compact(lone_db, level):
+    db = lone_db
     create_events(db)
     create(db, ONE_GROUP)
     with db.another() as first, db.another() as second:
