@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import database, major_version, private_folder
+from support import database, has_icu, major_version, private_folder
 
 
 def is_sampled(test):
@@ -22,6 +22,7 @@ def applies(test):
         "postgres": lambda since=major, before=major + 1: since <= major < before,
         "large": lambda: "BITKIT_LARGE" in os.environ,
         "debian": lambda: os.environ["BITKIT_PG_CONFIG"].startswith("/usr/lib/postgresql/"),
+        "icu": has_icu,
         "unsanitized": lambda: "BITKIT_SANITIZED" not in os.environ,
     }
     return is_sampled(test) and all(

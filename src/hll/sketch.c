@@ -258,7 +258,8 @@ bk_hll_add_many(BkHll *sketch, const uint64 *hashes, uint32 count)
 		if (sketch->slots != NULL)
 			done += fill_set(sketch, hashes + done, count - done);
 	}
-	raise_registers(sketch->registers, sketch->shape, hashes + done, count - done);
+	if (done < count)
+		raise_registers(sketch->registers, sketch->shape, hashes + done, count - done);
 }
 
 BkHll

@@ -112,7 +112,7 @@ def test_shapes_around_the_aggregate(session, query, parallel):
     compare(session, query)
 
 
-@pytest.mark.postgres(since=15)  # conda-forge builds 14 without ICU
+@pytest.mark.icu
 def test_nondeterministic_collations(session):
     session.execute(
         """CREATE COLLATION pg_temp.caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);

@@ -75,6 +75,12 @@ def major_version():
         return db.info.server_version // 10000
 
 
+@cache
+def has_icu():
+    with connect("postgres") as db:
+        return db.value("SELECT count(*) > 0 FROM pg_collation WHERE collprovider = 'i'")
+
+
 def has_extension(name):
     with connect() as db:
         return db.value("SELECT count(*) > 0 FROM pg_available_extensions WHERE name = %s", [name])

@@ -32,9 +32,8 @@ bk_accumulator_add_member(BkAccumulator *accumulator, uint64 member)
 
 	if (unlikely(bk_pending_add(pending, member, accumulator->pending_limit, accumulator->memory)))
 		bk_accumulator_flush(accumulator);
-
-	/* Among many groups, the store that begins a cache line would wait for main memory. */
-	__builtin_prefetch(pending->items + pending->count, 1);
+	else /* among many groups, the store that begins a cache line would wait for main memory */
+		__builtin_prefetch(pending->items + pending->count, 1);
 }
 
 /* Whether no further set can change the result, so that there is no need to read one. */
