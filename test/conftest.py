@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import database, has_icu, major_version, private_folder
+from support import Cluster, connect, database, has_icu, major_version, private_folder
 
 
 def is_sampled(test):
@@ -53,6 +53,24 @@ def pytest_make_collect_report():
         report.outcome = "failed"
         report.longrepr = f"this run allows no skips: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_server():
+    """Gives each further worker a server. On a shared one, a test's snapshot would keep another's dead rows alive."""
+    if os.environ.get("PYTEST_XDIST_WORKER", "gw0") == "gw0":
+        yield
+        return
+    with connect() as first:
+        copied = first.rows("SELECT name, setting FROM pg_settings WHERE name IN ('shared_buffers', 'jit')")
+    first_log = Path(os.environ["PGHOST"]) / "log"
+    with Cluster("".join(f"{name} = {setting}\n" for name, setting in copied)) as cluster:
+        os.environ["PGHOST"] = str(cluster.folder)
+        cluster.run("psql", "-Xq", "-d", "postgres", "-c", "CREATE DATABASE bitkit")
+        cluster.run("psql", "-Xq", "-c", "CREATE EXTENSION bitkit")
+        yield
+        with first_log.open("ab") as log:  # where test/run looks for crashes
+            log.write((cluster.folder / "log").read_bytes())
 
 
 @pytest.fixture

@@ -67,7 +67,7 @@ def test_building(db, width, plan):
     )
     db.execute("SET bitkit.enable_batch_scan = off")
     db.execute("SET enable_sort = off" if plan != "sorted" else "SET enable_hashagg = off")
-    db.execute("SET work_mem = '64kB'" if plan == "spilled" else "SET work_mem = '64MB'")
+    db.execute("SET work_mem = '64kB'" if plan == "spilled" else "SET work_mem = '1GB'")
     query = width.sql("SELECT g, RB_build_agg(id) AS b, RB_agg(id) AS same FROM events GROUP BY g")
     if plan == "parallel":
         db.force_parallel()

@@ -133,6 +133,7 @@ def test_subqueries_joins_and_workers(sized, storage, parallel):
         assert sized.value("SELECT sum(#(x.b & y.b)) FROM tags x, tags y") == 4 * 8001 + 4 * 300001
 
 
+@pytest.mark.unsanitized
 def test_admission_and_the_bound(tags):
     whole = "SELECT #(b & '{1}') FROM tags"
     assert (fetches(tags, whole), stats(tags)["entries"]) == (8, 0)

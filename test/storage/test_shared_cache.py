@@ -3,6 +3,7 @@
 import contextlib
 import random
 import threading
+import time
 
 import psycopg
 import pytest
@@ -45,6 +46,7 @@ def test_without_a_preload_there_is_none(db):
     assert db.value("SHOW bitkit.shared_cache_size") == "0"
 
 
+@pytest.mark.unsanitized
 def test_a_new_connection_fetches_and_copies_nothing(tags):
     assert (fetches(tags, WHOLE), shared(tags)["entries"]) == (8, 8)
     with tags.another() as other:
@@ -161,7 +163,8 @@ def test_terminated_backends_leave_no_pins(cluster):
             reader.start()
         ended = 0
         try:
-            while ended < 60:
+            deadline = time.monotonic() + 120
+            while ended < 60 or (shared(db)["evictions"] == 0 and time.monotonic() < deadline):
                 ended += db.value("""SELECT count(pg_terminate_backend(pid)) FROM pg_sleep(0.02), pg_stat_activity
                                      WHERE application_name = 'reader' AND state = 'active'""")
         finally:

@@ -145,7 +145,7 @@ static BkVector
 evaluate_call(BkExpression *expression, const BkBatch *batch)
 {
 	Call *call = (Call *) expression;
-	BkVector arguments[MAX_ARGUMENTS] = {0};
+	BkVector *arguments = palloc(call->fcinfo->nargs * sizeof(BkVector));
 	bool has_nulls = false;
 
 	check_stack_depth();
