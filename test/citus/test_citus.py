@@ -63,6 +63,9 @@ def worker_query(db, query):
 @pytest.mark.parametrize("binary", ["on", "off"])
 @pytest.mark.parametrize("call", CALLS)
 def test_aggregate_gives_the_single_node_answer(cluster, single, call, binary):
+    if call.startswith("approx_count_distinct(("):
+        assert "type correctness" in cluster.error(f"SELECT {call} FROM events").message_primary
+        call = call.removesuffix(")") + "::text)"
     cluster.execute(f"SET citus.enable_binary_protocol = {binary}")
     for query in (
         f"SELECT {call} FROM events",

@@ -110,7 +110,7 @@ static BkVector
 call_around_nulls(Call *call, const BkVector *arguments, int count)
 {
 	BkVector result = {palloc0(count * sizeof(Datum)), palloc0(count)};
-	BkVector packed[MAX_ARGUMENTS] = {0};
+	BkVector *packed = palloc(call->fcinfo->nargs * sizeof(BkVector));
 	int *places = palloc(count * sizeof(int));
 	int packed_count = 0;
 
