@@ -6,6 +6,8 @@
  */
 #include "prelude.h"
 
+#include "port/pg_bitutils.h"
+
 #include "bloom/cells.h"
 #include "bloom/filter.h"
 #include "bloom/init.h"
@@ -15,7 +17,12 @@
 #include "common/moving_frame.h"
 #include "common/pending.h"
 
-#define MAX_QUEUE_LENGTH 1024
+#define HASHED_AT_ONCE 1024
+
+/* A filter that outgrows the processor's cache has a long queue, and takes it region by region. */
+#define LARGE_FILTER_BYTES ((Size) 4 << 20)
+#define SHORT_QUEUE 1024
+#define LONGEST_QUEUE ((Size) 1 << 20)
 
 typedef struct FilterState
 {
@@ -59,7 +66,11 @@ drain_queue(FilterState *state)
 {
 	if (state->cells == NULL)
 		state->cells = copy_cells(state->header.eoh_context, &state->shape, NULL);
-	bk_bloom_add_hashes(&state->shape, state->cells, 0, state->queue.items, state->queue.count);
+	if (state->queue.count > SHORT_QUEUE)
+		bk_bloom_add_by_region(&state->shape, state->cells, state->queue.items, state->queue.count,
+							   state->header.eoh_context);
+	else
+		bk_bloom_add_hashes(&state->shape, state->cells, 0, state->queue.items, state->queue.count);
 	state->queue.count = 0;
 }
 
@@ -67,7 +78,11 @@ drain_queue(FilterState *state)
 static inline uint32
 queue_limit(const FilterState *state)
 {
-	return Min(MAX_QUEUE_LENGTH, bk_bloom_cell_bytes(&state->shape) / 2 / sizeof(uint64));
+	Size bytes = bk_bloom_cell_bytes(&state->shape);
+
+	if (bytes >= LARGE_FILTER_BYTES)
+		return Min(LONGEST_QUEUE, pg_prevpower2_64(bytes / 4 / sizeof(uint64)));
+	return Min(SHORT_QUEUE, bytes / 2 / sizeof(uint64));
 }
 
 static FilterState *
@@ -158,7 +173,7 @@ static void
 add_rows(Datum datum, const BkRows *rows)
 {
 	FilterState *state = bk_expanded_get(datum, &state_methods);
-	uint64 hashes[MAX_QUEUE_LENGTH];
+	uint64 hashes[HASHED_AT_ONCE];
 
 	for (int done = 0; done < rows->count; done += lengthof(hashes))
 	{

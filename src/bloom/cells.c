@@ -14,6 +14,8 @@
 #define LOOKAHEAD 8
 #define CACHE_LINE 64
 
+#define REGION_BITS 8
+
 /* One bit in each counter of a word. */
 #define LOW_BITS UINT64CONST(0x1111111111111111)
 #define HIGH_BITS (LOW_BITS << 3)
@@ -117,6 +119,25 @@ bk_bloom_add_hashes(const BkBloomShape *shape, uint8 *cells, uint64 first_block,
 		else
 			add_stretch(COUNT_UP, *shape, cells, first_block, hashes + done, length);
 	}
+}
+
+/* Blocks are in the order of their hashes, so the top bits of a hash name a region of the filter.
+ */
+void
+bk_bloom_add_by_region(const BkBloomShape *shape, uint8 *cells, const uint64 *hashes, Size count,
+					   MemoryContext memory)
+{
+	uint64 *grouped = MemoryContextAlloc(memory, count * sizeof(uint64));
+	Size next[(1 << REGION_BITS) + 1] = {0};
+
+	for (Size i = 0; i < count; i++)
+		next[(hashes[i] >> (64 - REGION_BITS)) + 1]++;
+	for (int region = 1; region < 1 << REGION_BITS; region++)
+		next[region] += next[region - 1];
+	for (Size i = 0; i < count; i++)
+		grouped[next[hashes[i] >> (64 - REGION_BITS)]++] = hashes[i];
+	bk_bloom_add_hashes(shape, cells, 0, grouped, count);
+	pfree(grouped);
 }
 
 void

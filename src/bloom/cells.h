@@ -71,6 +71,13 @@ bk_bloom_block_has(BkBloomKind kind, const uint8 *block, uint32 hashes, uint64 h
 extern void bk_bloom_add_hashes(const BkBloomShape *shape, uint8 *cells, uint64 first_block,
 								const uint64 *hashes, Size count);
 
+/*
+ * The same for all the cells of a large filter and very many keys, which it first groups by where
+ * they fall. That takes as much room again as the hashes do, from `memory`.
+ */
+extern void bk_bloom_add_by_region(const BkBloomShape *shape, uint8 *cells, const uint64 *hashes,
+								   Size count, MemoryContext memory);
+
 /* Takes keys out of a counting filter. Those that test absent change nothing. */
 extern void bk_bloom_remove_hashes(const BkBloomShape *shape, uint8 *cells, const uint64 *hashes,
 								   Size count);

@@ -14,14 +14,14 @@
 #define BK_AVX512 __attribute__((target("avx512f,avx512dq")))
 #define bk_has_avx512() __builtin_cpu_supports("avx512dq")
 
-/* Used in the same way, for a loop whose time goes into shifts by a variable amount. */
-#define BK_BMI2 __attribute__((target("bmi2")))
-#define bk_has_bmi2() __builtin_cpu_supports("bmi2")
+/* Used in the same way. It brings shifts by a variable amount, of vectors and of single words. */
+#define BK_AVX2 __attribute__((target("avx2,bmi2")))
+#define bk_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
 #else
 #define BK_AVX512
 #define bk_has_avx512() false
-#define BK_BMI2
-#define bk_has_bmi2() false
+#define BK_AVX2
+#define bk_has_avx2() false
 #endif
 
 /* Runs a statement for each `i` from 0 to `count` - 1, in blocks. */

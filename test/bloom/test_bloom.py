@@ -260,3 +260,13 @@ def test_dump_and_restore(db):
         query = "SELECT count(*) FROM t, generate_series(1, 10000) g WHERE f @> g AND c @> g::text"
         assert restored.value(query) == 10000
         assert restored.rows("TABLE t") == db.rows("TABLE t")
+
+
+@pytest.mark.parametrize("kind", ["bloom", "counting_bloom"])
+def test_a_large_filter_takes_its_keys_by_region(db, kind):
+    db.execute("CREATE TABLE many AS SELECT g % 250000 AS key FROM generate_series(1, 400000) g")
+    added = f"bloom_add_many({kind}_create(4e6), array_agg(key::bigint))::bytea"
+    expected = db.value(f"SELECT md5({added}) FROM many")
+    for batches in ("on", "off"):
+        db.execute(f"SET bitkit.enable_batch_scan = {batches}")
+        assert db.value(f"SELECT md5({kind}_agg(key, 4e6)::bytea) FROM many") == expected

@@ -54,9 +54,9 @@ apply_any_list(BkSetOp op, uint64_t *words, const array_container_t *list, const
 		apply_list(BK_ANDNOT, words, list, upcoming);
 }
 
-static BK_BMI2 void
-apply_list_with_bmi2(BkSetOp op, uint64_t *words, const array_container_t *list,
-					 const uint64_t *upcoming)
+static BK_AVX2 void
+apply_list_avx2(BkSetOp op, uint64_t *words, const array_container_t *list,
+				const uint64_t *upcoming)
 {
 	apply_any_list(op, words, list, upcoming);
 }
@@ -102,8 +102,8 @@ bk_apply_chunk(BkSetOp op, uint64_t *words, const BkChunk *chunk, const uint64_t
 		kernels[op](&target, &chunk->body.bitset, &target);
 	else if (chunk->type == RUN_CONTAINER_TYPE)
 		apply_runs(op, words, &chunk->body.run);
-	else if (bk_has_bmi2())
-		apply_list_with_bmi2(op, words, &chunk->body.array, upcoming);
+	else if (bk_has_avx2())
+		apply_list_avx2(op, words, &chunk->body.array, upcoming);
 	else
 		apply_any_list(op, words, &chunk->body.array, upcoming);
 }
