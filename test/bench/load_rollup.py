@@ -1,7 +1,8 @@
 """Eight clients insert single rows under a tag of 2 million members, while another reads it.
 
 BITKIT_LOAD_SECONDS says for how long, ten minutes by default. The same clients run without a rollup for a fifth
-of that time before, and a fifth after. Autovacuum has its default settings.
+of that time before, and a fifth after. Autovacuum has its default settings. That is with fsync off, so that only the
+processor limits the clients. A short run with fsync on follows.
 """
 
 import os
@@ -15,6 +16,7 @@ from timing import draw, report
 
 MEMBERS = 2_000_000
 CLIENTS = 8
+DURABLE_SECONDS = 30
 READ = "SELECT #rb_segment('live', 'a and b')"
 QUERY = "SELECT tag, rb_agg(uid) AS users FROM followed GROUP BY tag"
 
@@ -63,6 +65,18 @@ def report_storage(db, sizes, rate, seconds):
     report("storage at most", figures, f"{allowed / 1e6:.1f} MB", max(sizes) <= allowed)
 
 
+def report_throughput(name, rate, plain_rate):
+    figures = f"{rate:,.0f} events a second against {plain_rate:,.0f}, {rate / plain_rate:.0%}"
+    report(name, figures, "70%", rate >= 0.7 * plain_rate)
+
+
+def durable_throughput(cluster, db, ids):
+    db.execute("ALTER SYSTEM SET fsync = on")
+    db.execute("SELECT pg_reload_conf()")
+    before, rate, after = (load(cluster, db, table, ids, DURABLE_SECONDS)[0] for table in ["plain", "followed", "plain"])
+    report_throughput("throughput, fsync on", rate, (before + after) / 2)
+
+
 def run(scale):
     seconds, members = int(os.environ.get("BITKIT_LOAD_SECONDS", 600)), int(MEMBERS * scale)
     ids = 5 * members
@@ -88,8 +102,8 @@ def run(scale):
         plain_rate, plain_wal = map(statistics.mean, zip(before, after, strict=True))
         assert db.rows("TABLE live ORDER BY tag") == db.rows(f"{QUERY} ORDER BY tag")
 
-        figures = f"{rate:,.0f} events a second against {plain_rate:,.0f}, {rate / plain_rate:.0%}"
-        report("throughput", figures, "70%", rate >= 0.7 * plain_rate)
+        report_throughput("throughput, fsync off", rate, plain_rate)
         report("extra WAL", f"{wal - plain_wal:.0f} bytes an event", "1,000", wal - plain_wal < 1000)
         report_reads(times)
         report_storage(db, sizes, rate, seconds)
+        durable_throughput(cluster, db, ids)
