@@ -77,8 +77,9 @@ def major_version():
 
 @cache
 def has_icu():
+    """The ICU collation "unicode" proves nothing: since PostgreSQL 16 every build lists it."""
     with connect("postgres") as db:
-        return db.value("SELECT count(*) > 0 FROM pg_collation WHERE collprovider = 'i'")
+        return db.value("SELECT count(*) > 0 FROM pg_collation WHERE collname = 'und-x-icu'")
 
 
 def has_extension(name):
