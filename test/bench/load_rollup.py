@@ -73,7 +73,8 @@ def report_throughput(name, rate, plain_rate):
 def durable_throughput(cluster, db, ids):
     db.execute("ALTER SYSTEM SET fsync = on")
     db.execute("SELECT pg_reload_conf()")
-    before, rate, after = (load(cluster, db, table, ids, DURABLE_SECONDS)[0] for table in ["plain", "followed", "plain"])
+    tables = ["plain", "followed", "plain"]
+    before, rate, after = (load(cluster, db, table, ids, DURABLE_SECONDS)[0] for table in tables)
     report_throughput("throughput, fsync on", rate, (before + after) / 2)
 
 
