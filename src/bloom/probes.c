@@ -42,7 +42,7 @@ imported_has(BkBloom *filter, Datum key)
 	return true;
 }
 
-static pg_attribute_always_inline Datum
+static pg_attribute_always_inline bool
 contains(Datum value, BkKeyType key_type, Datum key)
 {
 	BkBloom filter;
@@ -50,27 +50,27 @@ contains(Datum value, BkKeyType key_type, Datum key)
 	bk_bloom_open(&filter, value);
 	bk_bloom_check_key(filter.shape.key_type, key_type, BK_BLOOM_PROBE);
 	if (unlikely(bk_bloom_is_imported(&filter.shape)))
-		PG_RETURN_BOOL(imported_has(&filter, key));
+		return imported_has(&filter, key);
 
 	uint64 hash = bk_key_hash(key_type, key);
 	Size bytes = bk_bloom_block_bytes(&filter.shape);
 	const uint8 *block = read_cells(&filter, bk_bloom_block_of(&filter.shape, hash) * bytes, bytes);
 
 	if (likely(filter.shape.kind == BK_BLOOM_PLAIN))
-		PG_RETURN_BOOL(bk_bloom_block_has(BK_BLOOM_PLAIN, block, filter.shape.hashes, hash));
-	PG_RETURN_BOOL(bk_bloom_block_has(BK_BLOOM_COUNTING, block, filter.shape.hashes, hash));
+		return bk_bloom_block_has(BK_BLOOM_PLAIN, block, filter.shape.hashes, hash);
+	return bk_bloom_block_has(BK_BLOOM_COUNTING, block, filter.shape.hashes, hash);
 }
 
 BK_KEYED_FUNCTION(bk_bloom_contains_bigint, bk_bloom_contains_text, bk_bloom_contains_uuid,
 				  bk_bloom_contains_bytea)
 {
-	return contains(PG_GETARG_DATUM(0), key_type, PG_GETARG_DATUM(1));
+	PG_RETURN_BOOL(BK_PROBING(contains(PG_GETARG_DATUM(0), key_type, PG_GETARG_DATUM(1))));
 }
 
 BK_KEYED_FUNCTION(bk_bloom_contained_bigint, bk_bloom_contained_text, bk_bloom_contained_uuid,
 				  bk_bloom_contained_bytea)
 {
-	return contains(PG_GETARG_DATUM(1), key_type, PG_GETARG_DATUM(0));
+	PG_RETURN_BOOL(BK_PROBING(contains(PG_GETARG_DATUM(1), key_type, PG_GETARG_DATUM(0))));
 }
 
 static void *prepare_probe(FunctionCallInfo fcinfo, double rows);

@@ -66,6 +66,9 @@ static BkCacheEntry *latest; /* spares a run of probes of one value the hash loo
 static Size cache_limit, statement_limit;
 static int64 hits, misses;
 
+static bool is_probing;
+static BkCacheEntry *pinned_by_probe;
+
 static uint64 use_clock;
 static uint64 statement_start; /* the clock at the statement's first use; 0 between statements */
 static uint64 longest_gap;
@@ -145,15 +148,10 @@ forget_beyond(int64 count)
 	}
 }
 
-static void
-unpin(void *argument)
+static inline void
+unpin(BkCacheEntry *entry)
 {
-	BkPin *pin = argument;
-	BkCacheEntry *entry = pin->entry;
-
 	Assert(entry->pins > 0);
-	if (entry->newest_pin == pin)
-		entry->newest_pin = NULL;
 	if (--entry->pins > 0)
 		return;
 	if (entry->shelf == &evicted)
@@ -166,6 +164,16 @@ unpin(void *argument)
 	}
 }
 
+static void
+end_pin(void *argument)
+{
+	BkPin *pin = argument;
+
+	if (pin->entry->newest_pin == pin)
+		pin->entry->newest_pin = NULL;
+	unpin(pin->entry);
+}
+
 static inline BkCacheEntry *
 pin(BkCacheEntry *entry)
 {
@@ -173,12 +181,28 @@ pin(BkCacheEntry *entry)
 	{
 		BkPin *pin = palloc(sizeof(BkPin));
 
-		*pin = (BkPin){{.func = unpin, .arg = pin}, CurrentMemoryContext, entry};
+		*pin = (BkPin){{.func = end_pin, .arg = pin}, CurrentMemoryContext, entry};
 		MemoryContextRegisterResetCallback(pin->owner, &pin->at_end);
 		entry->newest_pin = pin;
 		entry->pins++;
 	}
 	return entry;
+}
+
+void
+bk_cache_begin_probe(void)
+{
+	Assert(!is_probing);
+	is_probing = true;
+}
+
+void
+bk_cache_end_probe(void)
+{
+	if (pinned_by_probe != NULL)
+		unpin(pinned_by_probe);
+	pinned_by_probe = NULL;
+	is_probing = false;
 }
 
 static bool
@@ -361,7 +385,10 @@ bk_cache_use(struct varlena *stored)
 		latest->reuse_gap > 0 && latest->epoch == bk_current_epoch())
 	{
 		hits++;
-		return pin(latest);
+		if (!is_probing || pinned_by_probe != NULL)
+			return pin(latest);
+		latest->pins++;
+		return pinned_by_probe = latest;
 	}
 	return use_entry(&(BkCacheKey){pointer.va_toastrelid, pointer.va_valueid}, stored);
 }

@@ -19,6 +19,10 @@ typedef struct BkCacheStats
  */
 extern BkCacheEntry *bk_cache_use(struct varlena *stored);
 
+/* For BK_PROBING() in reader.h. A probe that an error cut short is ended by the rollback. */
+extern void bk_cache_begin_probe(void);
+extern void bk_cache_end_probe(void);
+
 extern void bk_cache_load(BkCacheEntry *entry, struct varlena *stored);
 extern void bk_cache_decode(BkCacheEntry *entry, BkDecoder decode);
 extern void bk_cache_count_miss(void);

@@ -3,7 +3,6 @@
 
 #include "access/detoast.h"
 
-#include "storage/cache.h"
 #include "storage/reader.h"
 
 /* Finding a slice costs about as much as fetching this many bytes in bulk. */

@@ -10,8 +10,21 @@
 #ifndef BITKIT_STORAGE_READER_H
 #define BITKIT_STORAGE_READER_H
 
-#include "storage/entry.h"
+#include "storage/cache.h"
 #include "storage/scratch.h"
+
+/*
+ * Evaluates a boolean lookup that a join may run for every row. The lookup itself owns the pin on a
+ * value that the last one used too, since a pin in the row's memory context would cost more than
+ * the lookup. Uses of it must not nest.
+ */
+#define BK_PROBING(expression)                                                                     \
+	({                                                                                             \
+		bk_cache_begin_probe();                                                                    \
+		bool bk_probe_result = (expression);                                                       \
+		bk_cache_end_probe();                                                                      \
+		bk_probe_result;                                                                           \
+	})
 
 typedef struct BkReader
 {

@@ -35,6 +35,7 @@ static void
 end_statement(void)
 {
 	bk_scratch_reset();
+	bk_cache_end_probe();
 	bk_cache_end_statement();
 	epoch++;
 }
@@ -72,6 +73,7 @@ on_subtransaction_event(SubXactEvent event, pg_attribute_unused() SubTransaction
 	if (event == SUBXACT_EVENT_ABORT_SUB)
 	{
 		bk_scratch_reset();
+		bk_cache_end_probe();
 		epoch++;
 	}
 }

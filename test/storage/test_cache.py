@@ -197,6 +197,32 @@ def test_errors_end_their_pins(tags):
         assert tags.value(held) < 10000
 
 
+@pytest.mark.parametrize("row", ["i % 8 + 1", "i / 500 + 1"], ids=["alternating", "in runs"])
+def test_probes_agree_with_arithmetic(sized, row):
+    """In a run of probes of one value, each owns its pin. The intersection evicts values between them."""
+    wrong = f"""SELECT count(*) FROM generate_series(0, 3999) i,
+                    LATERAL (SELECT * FROM tags WHERE id = {row} OFFSET 0) t
+                WHERE (b @> i) <> (i >= id AND (i - id) % 17 = 0)
+                   OR i % 700 = 0 AND #(t.b & (SELECT b FROM tags o WHERE o.id = t.id % 8 + 1)) <> 0"""
+    assert [sized.value(wrong) for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize("is_caught", [False, True])
+def test_a_failed_probe_ends_its_pin(db, is_caught):
+    db.execute("CREATE TABLE seen AS SELECT bloom_agg(i, 100000) AS f FROM generate_series(1, 100000) i")
+    db.execute("SET bitkit.cache_size = 0")
+    failing = """count(*) FROM seen, generate_series(1, 99) i
+                 WHERE CASE WHEN i < 99 THEN f @> i::bigint ELSE f @> i::text END"""
+    held = "SELECT coalesce(sum(used_bytes), 0) FROM pg_backend_memory_contexts WHERE name = 'bitkit buffers'"
+    if is_caught:
+        db.execute(f"""BEGIN; DO $$ BEGIN FOR n IN 1..3 LOOP
+                           BEGIN PERFORM {failing}; RAISE 'no error'; EXCEPTION WHEN data_exception THEN END;
+                       END LOOP; END $$""")
+    else:
+        assert db.error(f"SELECT {failing}").sqlstate == "22000"
+    assert db.value(held) < 10000
+
+
 def test_an_administrator_caps_both_sizes(tags):
     role = f"capped_{tags.info.dbname}"
     tags.execute(f"CREATE ROLE {role}; GRANT SELECT ON tags TO {role}; SET bitkit.max_cache_size = '300kB'")
