@@ -20,6 +20,7 @@ bk_bsi_init(void)
 {
 	static const struct config_enum_entry limits[] = {{"portable", BK_INSTRUCTIONS_PORTABLE, false},
 													  {"avx2", BK_INSTRUCTIONS_AVX2, false},
+													  {"bmi2", BK_INSTRUCTIONS_BMI2, false},
 													  {"best", BK_INSTRUCTIONS_AVX512, false},
 													  {NULL, 0, false}};
 

@@ -5,9 +5,9 @@ from random import Random
 import pytest
 from bsi_model import GREATEST, LEAST, NARROW, WIDE, draw_audience, draw_map, encode
 
-INSTRUCTIONS = ["best", "avx2", "portable"]
+INSTRUCTIONS = ["best", "bmi2", "avx2", "portable"]
 ROUNDS = [
-    pytest.param(seed, marks=[pytest.mark.slow] if seed >= 6 else [], id=f"{seed}-{INSTRUCTIONS[seed % 3]}")
+    pytest.param(seed, marks=[pytest.mark.slow] if seed >= 8 else [], id=f"{seed}-{INSTRUCTIONS[seed // 2 % 4]}")
     for seed in range(24)
 ]
 
@@ -51,7 +51,7 @@ class Tables:
 
 def draw_tables(db, seed, limit):
     random, width = Random(seed), [NARROW, WIDE][seed % 2]
-    db.execute(f"SET bitkit.bsi_instructions = {INSTRUCTIONS[seed % 3]}; SET jit = off")
+    db.execute(f"SET bitkit.bsi_instructions = {INSTRUCTIONS[seed // 2 % 4]}; SET jit = off")
     a, b = draw_map(random, width, limit), draw_map(random, width, limit)
     b.update((id, random.choice([value, 5, -value // 2])) for id, value in a.items() if id >> 16 in (0, -1))
     return Tables(db, width, a, b, draw_audience(random, a, width)), a, random
@@ -106,8 +106,8 @@ def test_reading(shared_db, seed):
 
 @pytest.mark.parametrize("seed", ROUNDS)
 def test_combining(shared_db, seed):
-    limit = GREATEST if seed % 4 == 3 else 2**62 - 1
-    tables, _, _ = draw_tables(shared_db, 102 + seed, limit)
+    limit = GREATEST if seed % 3 == 2 else 2**62 - 1
+    tables, _, _ = draw_tables(shared_db, 104 + seed, limit)
     both = "FROM a FULL JOIN b USING (id)"
     over_both = "(SELECT BSI_{}_agg(x) FROM (VALUES (a), (b), (NULL)) inputs(x))"
     if limit < GREATEST:
@@ -126,10 +126,10 @@ def test_combining(shared_db, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [0, 5], ids=["best", "portable"])
+@pytest.mark.parametrize("seed", [0, 3, 4, 7], ids=INSTRUCTIONS)
 def test_full_blocks(shared_db, seed):
     random, width = Random(seed), [NARROW, WIDE][seed % 2]
-    shared_db.execute(f"SET bitkit.bsi_instructions = {INSTRUCTIONS[seed % 3]}")
+    shared_db.execute(f"SET bitkit.bsi_instructions = {INSTRUCTIONS[seed // 2 % 4]}")
     a = {id: random.randint(-50, 1000) for id in range(-65536, 5000)}
     b = {id: id for id in range(-9000, 65536) if id >= 0 or random.random() < 0.5}
     tables = Tables(shared_db, width, a, b, {id for id in a if id >= 0 or random.random() < 0.2})

@@ -14,6 +14,7 @@ typedef uint64 Word __attribute__((aligned(1), may_alias));
 typedef uint64 (*WordMover)(uint64 bits, uint64 mask);
 
 #define LINE_VECTORS ((int) (BK_LINE_BYTES / sizeof(Vector)))
+#define ROUNDS 6 /* a word has 2^6 bits */
 
 BkBitKernels bk_kernels;
 
@@ -122,38 +123,75 @@ deposit(const Word *bits, const Word *mask, Word *out, int lines, WordMover depo
 	}
 }
 
-/* Without an instruction for it, bits move one run of the mask at a time. */
-static inline uint64
-move_by_runs(uint64 bits, uint64 mask, bool packing)
+/*
+ * Without an instruction for it, a word is packed in rounds. A bit has to move down by the number
+ * of gaps below it in the mask, and round r moves it by 2^r if that number has bit r. This finds
+ * the bits that move in each round, at the places where that round finds them.
+ */
+LOOP void
+plan_rounds(const Vector *mask, Vector *moving)
 {
-	uint64 moved = 0;
-	int done = 0;
+	Vector places = *mask;
+	Vector gaps = ~places << 1;
 
-	if (mask == PG_UINT64_MAX)
-		return bits;
-	while (mask != 0)
+#pragma GCC unroll 6
+	for (int round = 0; round < ROUNDS; round++)
 	{
-		int start = __builtin_ctzll(mask);
-		int length = __builtin_ctzll(~(mask >> start));
-		uint64 run = mask & ~(mask + (mask & -mask));
+		Vector odd_gaps_below = gaps;
 
-		moved |= packing ? (bits & run) >> (start - done) : bits << (start - done) & run;
-		done += length;
-		mask ^= run;
+#pragma GCC unroll 6
+		for (int step = 0; step < ROUNDS; step++)
+			odd_gaps_below ^= odd_gaps_below << (1 << step);
+		moving[round] = places & odd_gaps_below;
+		places = (places ^ moving[round]) | moving[round] >> (1 << round);
+		gaps &= ~odd_gaps_below;
 	}
-	return moved;
 }
 
 static inline uint64
-extract_word_portable(uint64 bits, uint64 mask)
+leave_word(uint64 bits, pg_attribute_unused() uint64 mask)
 {
-	return move_by_runs(bits, mask, true);
+	return bits;
 }
 
-static inline uint64
-deposit_word_portable(uint64 bits, uint64 mask)
+LOOP uint32
+extract_in_rounds(const Vector *bits, const Vector *mask, void *out, int lines)
 {
-	return move_by_runs(bits, mask, false);
+	Vector packed[BK_CHUNK_LINES * LINE_VECTORS];
+
+	Assert(lines <= BK_CHUNK_LINES);
+	for (int i = 0; i < lines * LINE_VECTORS; i++)
+	{
+		Vector moving[ROUNDS];
+		Vector words = bits[i] & mask[i];
+
+		plan_rounds(&mask[i], moving);
+#pragma GCC unroll 6
+		for (int round = 0; round < ROUNDS; round++)
+			words = (words & ~moving[round]) | (words & moving[round]) >> (1 << round);
+		packed[i] = words;
+	}
+	return extract((const Word *) packed, (const Word *) mask, out, lines, leave_word);
+}
+
+LOOP void
+deposit_in_rounds(const void *bits, const Vector *mask, Vector *out, int lines)
+{
+	Vector packed[BK_CHUNK_LINES * LINE_VECTORS];
+
+	Assert(lines <= BK_CHUNK_LINES);
+	deposit(bits, (const Word *) mask, (Word *) packed, lines, leave_word);
+	for (int i = 0; i < lines * LINE_VECTORS; i++)
+	{
+		Vector moving[ROUNDS];
+		Vector words = packed[i];
+
+		plan_rounds(&mask[i], moving);
+#pragma GCC unroll 6
+		for (int round = ROUNDS - 1; round >= 0; round--)
+			words = (words & ~moving[round]) | (words << (1 << round) & moving[round]);
+		out[i] = words & mask[i];
+	}
 }
 
 #define KERNELS(set, attributes)                                                                   \
@@ -178,11 +216,11 @@ deposit_word_portable(uint64 bits, uint64 mask)
 	static attributes uint32 extract_##set(const void *bits, const void *mask, void *out,          \
 										   int lines)                                              \
 	{                                                                                              \
-		return extract(bits, mask, out, lines, extract_word_##set);                                \
+		return extract_in_rounds(bits, mask, out, lines);                                          \
 	}                                                                                              \
 	static attributes void deposit_##set(const void *bits, const void *mask, void *out, int lines) \
 	{                                                                                              \
-		deposit(bits, mask, out, lines, deposit_word_##set);                                       \
+		deposit_in_rounds(bits, mask, out, lines);                                                 \
 	}                                                                                              \
 	static const BkBitKernels set##_kernels = {                                                    \
 		combine_##set,    add_##set,     count_common_##set,                                       \
@@ -195,19 +233,31 @@ KERNELS(portable, );
 #define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define AVX512 __attribute__((target("avx512f,avx512vpopcntdq")))
 
+KERNELS(avx2, AVX2);
+
 static inline AVX2 uint64
-extract_word_avx2(uint64 bits, uint64 mask)
+extract_word_bmi2(uint64 bits, uint64 mask)
 {
 	return _pext_u64(bits, mask);
 }
 
 static inline AVX2 uint64
-deposit_word_avx2(uint64 bits, uint64 mask)
+deposit_word_bmi2(uint64 bits, uint64 mask)
 {
 	return _pdep_u64(bits, mask);
 }
 
-KERNELS(avx2, AVX2);
+static AVX2 uint32
+extract_bmi2(const void *bits, const void *mask, void *out, int lines)
+{
+	return extract(bits, mask, out, lines, extract_word_bmi2);
+}
+
+static AVX2 void
+deposit_bmi2(const void *bits, const void *mask, void *out, int lines)
+{
+	deposit(bits, mask, out, lines, deposit_word_bmi2);
+}
 
 static inline AVX512 __m512i
 load_line(const void *bits, Size line)
@@ -253,6 +303,14 @@ bk_choose_kernels(pg_attribute_unused() BkInstructions limit)
 		!__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2"))
 		return;
 	bk_kernels = avx2_kernels;
+
+	/* Before Zen 3, AMD's pext and pdep take up to 10 times as long as the rounds. */
+	bool is_bmi2_slow = __builtin_cpu_is("amdfam15h") || __builtin_cpu_is("amdfam17h");
+
+	if (limit < BK_INSTRUCTIONS_BMI2 || (limit > BK_INSTRUCTIONS_BMI2 && is_bmi2_slow))
+		return;
+	bk_kernels.extract = extract_bmi2;
+	bk_kernels.deposit = deposit_bmi2;
 	if (limit < BK_INSTRUCTIONS_AVX512 || !__builtin_cpu_supports("avx512vpopcntdq"))
 		return;
 	bk_kernels.count_common = count_common_avx512;

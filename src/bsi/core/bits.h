@@ -43,6 +43,7 @@ typedef enum BkInstructions
 {
 	BK_INSTRUCTIONS_PORTABLE,
 	BK_INSTRUCTIONS_AVX2,
+	BK_INSTRUCTIONS_BMI2, /* as a limit, it selects pext and pdep even where they are slow */
 	BK_INSTRUCTIONS_AVX512
 } BkInstructions;
 
