@@ -70,7 +70,7 @@ bk_bitset_read(BkBitsetReader *reader, Size offset, Size length)
 }
 
 static inline bool
-bk_bitset_has(Datum set, int64 position)
+bk_bitset_look_up(Datum set, int64 position)
 {
 	BkBitsetReader reader;
 
@@ -79,6 +79,12 @@ bk_bitset_has(Datum set, int64 position)
 	BkBits byte = bk_bitset_read(&reader, position / 8, 1);
 
 	return byte.size > 0 && (byte.bytes[0] >> position % 8 & 1) != 0;
+}
+
+static inline bool
+bk_bitset_has(Datum set, int64 position)
+{
+	return BK_PROBING(bk_bitset_look_up(set, position));
 }
 
 /* The start of a value's bits: at most `length` bytes. */

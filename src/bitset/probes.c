@@ -10,14 +10,12 @@
 
 BK_FUNCTION(bk_bitset_get)
 {
-	PG_RETURN_BOOL(
-		BK_PROBING(bk_bitset_has(PG_GETARG_DATUM(0), bk_bitset_position_arg(fcinfo, 1))));
+	PG_RETURN_BOOL(bk_bitset_has(PG_GETARG_DATUM(0), bk_bitset_position_arg(fcinfo, 1)));
 }
 
 BK_FUNCTION(bk_bitset_get_commuted)
 {
-	PG_RETURN_BOOL(
-		BK_PROBING(bk_bitset_has(PG_GETARG_DATUM(1), bk_bitset_position_arg(fcinfo, 0))));
+	PG_RETURN_BOOL(bk_bitset_has(PG_GETARG_DATUM(1), bk_bitset_position_arg(fcinfo, 0)));
 }
 
 /* A few rows are better served by a slice each than by the whole of a large value. */

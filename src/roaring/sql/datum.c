@@ -76,13 +76,19 @@ bk_roaring_set(Datum bitmap, BkWidth width)
 	return set ? set : bk_reader_decoded(&reader, width == BK_WIDTH_32 ? decode32 : decode64);
 }
 
-bool
-bk_roaring_contains(Datum bitmap, BkWidth width, uint64 member)
+static inline bool
+look_up(Datum bitmap, BkWidth width, uint64 member)
 {
 	BkReader reader;
 	const BkSet *set = open_bitmap(bitmap, width, &reader);
 
 	return set ? bk_set_contains(set, member) : bk_stored_contains(&reader, width, member);
+}
+
+bool
+bk_roaring_contains(Datum bitmap, BkWidth width, uint64 member)
+{
+	return BK_PROBING(look_up(bitmap, width, member));
 }
 
 uint64

@@ -12,8 +12,8 @@ probe(FunctionCallInfo fcinfo, int bitmap_argument, BkWidth width)
 	int64 number = bk_integer_argument(fcinfo, 1 - bitmap_argument);
 
 	PG_RETURN_BOOL(bk_number_fits(number, width) &&
-				   BK_PROBING(bk_roaring_contains(PG_GETARG_DATUM(bitmap_argument), width,
-												  bk_number_to_member(number, width))));
+				   bk_roaring_contains(PG_GETARG_DATUM(bitmap_argument), width,
+									   bk_number_to_member(number, width)));
 }
 
 BK_ROARING_FUNCTION(bk_rb_contains_member, bk_rb64_contains_member)
