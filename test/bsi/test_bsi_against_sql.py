@@ -6,8 +6,15 @@ import pytest
 from bsi_model import GREATEST, LEAST, NARROW, WIDE, draw_audience, draw_map, encode
 
 INSTRUCTIONS = ["best", "bmi2", "avx2", "portable"]
+
+
+def instructions_for(seed):
+    """A seed's lowest bit chooses the width, so each set of instructions meets both."""
+    return INSTRUCTIONS[seed // 2 % len(INSTRUCTIONS)]
+
+
 ROUNDS = [
-    pytest.param(seed, marks=[pytest.mark.slow] if seed >= 8 else [], id=f"{seed}-{INSTRUCTIONS[seed // 2 % 4]}")
+    pytest.param(seed, marks=[pytest.mark.slow] if seed >= 8 else [], id=f"{seed}-{instructions_for(seed)}")
     for seed in range(24)
 ]
 
@@ -51,7 +58,7 @@ class Tables:
 
 def draw_tables(db, seed, limit):
     random, width = Random(seed), [NARROW, WIDE][seed % 2]
-    db.execute(f"SET bitkit.bsi_instructions = {INSTRUCTIONS[seed // 2 % 4]}; SET jit = off")
+    db.execute(f"SET bitkit.bsi_instructions = {instructions_for(seed)}; SET jit = off")
     a, b = draw_map(random, width, limit), draw_map(random, width, limit)
     b.update((id, random.choice([value, 5, -value // 2])) for id, value in a.items() if id >> 16 in (0, -1))
     return Tables(db, width, a, b, draw_audience(random, a, width)), a, random
@@ -129,7 +136,7 @@ def test_combining(shared_db, seed):
 @pytest.mark.parametrize("seed", [0, 3, 4, 7], ids=INSTRUCTIONS)
 def test_full_blocks(shared_db, seed):
     random, width = Random(seed), [NARROW, WIDE][seed % 2]
-    shared_db.execute(f"SET bitkit.bsi_instructions = {INSTRUCTIONS[seed // 2 % 4]}")
+    shared_db.execute(f"SET bitkit.bsi_instructions = {instructions_for(seed)}")
     a = {id: random.randint(-50, 1000) for id in range(-65536, 5000)}
     b = {id: id for id in range(-9000, 65536) if id >= 0 or random.random() < 0.5}
     tables = Tables(shared_db, width, a, b, {id for id in a if id >= 0 or random.random() < 0.2})
