@@ -26,16 +26,10 @@ parse_question(const char *written)
 				 {"set_operations", BK_ASK_SET_OPERATIONS},
 				 {"set operations", BK_ASK_SET_OPERATIONS},
 				 {"values", BK_ASK_VALUES}};
-	const char *start = bk_skip_space(written);
 
 	for (Size i = 0; i < lengthof(names); i++)
-	{
-		Size length = strlen(names[i].name);
-
-		if (pg_strncasecmp(start, names[i].name, length) == 0 &&
-			*bk_skip_space(start + length) == '\0')
+		if (bk_is_word(written, names[i].name))
 			return names[i].question;
-	}
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("unknown question \"%s\"", written),
 			errhint("Ask about 'membership', 'count', 'set_operations' or 'values'."));

@@ -107,16 +107,9 @@ static const BkBloomFormat formats[] = {
 const BkBloomFormat *
 bk_bloom_format_named(const char *name)
 {
-	const char *word = bk_skip_space(name);
-
 	for (Size i = 0; i < lengthof(formats); i++)
-	{
-		Size length = strlen(formats[i].name);
-
-		if (pg_strncasecmp(word, formats[i].name, length) == 0 &&
-			*bk_skip_space(word + length) == '\0')
+		if (bk_is_word(name, formats[i].name))
 			return &formats[i];
-	}
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("unknown bloom filter format \"%s\"", name),
 			errhint("The formats are parquet and guava."));

@@ -87,6 +87,15 @@ bk_skip_space(const char *text)
 	return text + strspn(text, WHITE_SPACE);
 }
 
+bool
+bk_is_word(const char *text, const char *word)
+{
+	const char *start = bk_skip_space(text);
+	Size length = strlen(word);
+
+	return pg_strncasecmp(start, word, length) == 0 && *bk_skip_space(start + length) == '\0';
+}
+
 static bytea *
 bad_hex(const char *type_name, int sqlstate, const char *reason, Node *escontext)
 {

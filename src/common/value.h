@@ -33,4 +33,7 @@ extern bytea *bk_hex_in(const char *text, const char *type_name, int sqlstate, N
 /* Skips ASCII white space. */
 extern const char *bk_skip_space(const char *text);
 
+/* Whether the text is that word, in any letter case and with any white space around it. */
+extern bool bk_is_word(const char *text, const char *word);
+
 #endif

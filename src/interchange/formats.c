@@ -1,6 +1,7 @@
 /* The list of formats, and what holds for reading any of them. */
 #include "prelude.h"
 
+#include "common/value.h"
 #include "interchange/formats.h"
 
 const BkBitmapFormat bk_bitmap_formats[] = {
@@ -21,7 +22,7 @@ bk_bitmap_format_named(const char *name)
 	StringInfoData names;
 
 	for (const BkBitmapFormat *format = bk_bitmap_formats; format->name != NULL; format++)
-		if (pg_strcasecmp(format->name, name) == 0)
+		if (bk_is_word(name, format->name))
 			return format;
 
 	initStringInfo(&names);

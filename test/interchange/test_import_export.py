@@ -223,6 +223,8 @@ def test_format_names(shared_db):
         error = shared_db.error(f"SELECT {call}")
         assert error.sqlstate == "22023" and all(name in error.message_hint for name in [*EXPORTED, "croaring"])
     assert shared_db.error("SELECT rb_export('{}', 'CRoaring')").sqlstate == "22023"
+    assert shared_db.value("SELECT rb_export('{1}', %s) = rb_export('{1}', 'doris')", [" Doris\t\r\n"])
+    assert shared_db.error("SELECT rb_export('{1}', 'doris 2')").sqlstate == "22023"
 
 
 @pytest.mark.parametrize("width", RB)

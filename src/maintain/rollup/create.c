@@ -16,6 +16,7 @@
 #include "utils/ruleutils.h"
 #include "utils/varlena.h"
 
+#include "common/value.h"
 #include "maintain/rollup/bulk.h"
 #include "maintain/rollup/manage.h"
 #include "maintain/rollup/marks.h"
@@ -36,12 +37,9 @@ typedef struct Creation
 static BkOnDelete
 mode_named(const char *name)
 {
-	List *words;
-
-	if (SplitIdentifierString(pstrdup(name), ',', &words) && list_length(words) == 1)
-		for (BkOnDelete mode = BK_SUBTRACT; mode <= BK_KEEP; mode++)
-			if (strcmp(linitial(words), bk_mode_name(mode)) == 0)
-				return mode;
+	for (BkOnDelete mode = BK_SUBTRACT; mode <= BK_KEEP; mode++)
+		if (bk_is_word(name, bk_mode_name(mode)))
+			return mode;
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("on_delete must be 'subtract' or 'keep', not \"%s\"", name));
 }
