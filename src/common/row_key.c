@@ -1,8 +1,8 @@
 /*
  * PostgreSQL's own hash of a record will not do for counting, since it may collide at will: it
  * gives the numerics 1 and -1 one hash, and the bigints 0 and 2^32 + 1 too. So the types that can
- * be keys are hashed as keys, inside arrays and nested rows as well, and only the rest by
- * PostgreSQL.
+ * be keys are hashed as keys, inside arrays, ranges, jsonb and nested rows as well, and only the
+ * rest by PostgreSQL.
  */
 #include "prelude.h"
 
@@ -12,7 +12,9 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/jsonb.h"
 #include "utils/lsyscache.h"
+#include "utils/multirangetypes.h"
 #include "utils/typcache.h"
 
 #include "common/keys.h"
@@ -53,6 +55,73 @@ hash_elements(Datum value, Oid collation)
 }
 
 static uint64
+hash_bounds(const RangeType *range)
+{
+	TypeCacheEntry *type = lookup_type_cache(RangeTypeGetOid(range), TYPECACHE_RANGE_INFO);
+	uint64 hash = (uint8) range_get_flags(range);
+	RangeBound bounds[2];
+	bool is_empty;
+
+	range_deserialize(type, range, &bounds[0], &bounds[1], &is_empty);
+	for (int i = 0; i < 2 && !is_empty; i++)
+		if (!bounds[i].infinite)
+			hash = append_hash(
+				hash, hash_value(bounds[i].val, type->rngelemtype->type_id, type->rng_collation));
+	return hash;
+}
+
+static uint64
+hash_ranges(const MultirangeType *ranges)
+{
+	TypeCacheEntry *type =
+		lookup_type_cache(MultirangeTypeGetOid(ranges), TYPECACHE_MULTIRANGE_INFO);
+	uint64 hash = 0;
+
+	for (uint32 i = 0; i < ranges->rangeCount; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		hash = append_hash(hash, hash_bounds(multirange_get_range(type->rngtype, ranges, (int) i)));
+	}
+	return hash;
+}
+
+static uint64
+hash_json_token(const JsonbValue *token)
+{
+	switch (token->type)
+	{
+		case jbvString:
+			return XXH3_64bits(token->val.string.val, token->val.string.len);
+		case jbvNumeric:
+			return bk_key_hash(BK_KEY_NUMERIC, NumericGetDatum(token->val.numeric));
+		case jbvBool:
+			return token->val.boolean;
+		case jbvArray: /* a lone scalar is stored as an array too */
+			return token->val.array.rawScalar;
+		default:
+			return 0;
+	}
+}
+
+static uint64
+hash_json(Jsonb *document)
+{
+	JsonbIterator *tokens = JsonbIteratorInit(&document->root);
+	JsonbIteratorToken kind;
+	JsonbValue token;
+	uint64 hash = 0;
+
+	while ((kind = JsonbIteratorNext(&tokens, &token, false)) != WJB_DONE)
+	{
+		CHECK_FOR_INTERRUPTS();
+		hash = append_hash(hash, kind);
+		if (kind != WJB_END_ARRAY && kind != WJB_END_OBJECT)
+			hash = append_hash(append_hash(hash, token.type), hash_json_token(&token));
+	}
+	return hash;
+}
+
+static uint64
 hash_other_type(Datum value, Oid type, Oid collation)
 {
 	TypeCacheEntry *entry =
@@ -62,6 +131,10 @@ hash_other_type(Datum value, Oid type, Oid collation)
 		return hash_value(value, entry->domainBaseType, collation);
 	if (entry->typtype == TYPTYPE_COMPOSITE)
 		return bk_hash_row(value);
+	if (entry->typtype == TYPTYPE_RANGE)
+		return hash_bounds(DatumGetRangeTypeP(value));
+	if (entry->typtype == TYPTYPE_MULTIRANGE)
+		return hash_ranges(DatumGetMultirangeTypeP(value));
 	if (IsTrueArrayType(entry))
 		return hash_elements(value, collation);
 	if (!OidIsValid(entry->hash_extended_proc))
@@ -110,6 +183,8 @@ hash_value(Datum value, Oid type, Oid collation)
 		case VARCHAROID:
 			return compares_bytes(collation) ? bk_key_hash(BK_KEY_BYTEA, value)
 											 : hash_other_type(value, type, collation);
+		case JSONBOID:
+			return hash_json(DatumGetJsonbP(value));
 		case UNKNOWNOID: /* a quoted literal in ROW() */
 			return XXH3_64bits(DatumGetCString(value), strlen(DatumGetCString(value)));
 		case RECORDOID:

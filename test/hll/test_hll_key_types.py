@@ -101,6 +101,11 @@ def test_key_types_do_not_mix(shared_db):
         "(ARRAY[g % 3 - 1.0, NULL], ROW(g % 2, (g % 5)::float8 * (g % 3 - 1)))",
         "(g % 2 * interval '1 day' + g % 3 * interval '24 hours', rpad('a', 1 + g % 3)::bpchar)",
         "((g % 3)::information_schema.cardinal_number, g % 2 = 0, (g % 7)::bit(3), '10.0.0.0'::inet + g % 5)",
+        "ROW(to_jsonb(round((g % 9 - 4) / 2.0, 1 + g % 2)))",
+        "ROW(jsonb_build_object(chr(97 + g % 2), jsonb_build_array(g % 3 - 1, g % 5 = 0, nullif(g % 7, 0)::text)))",
+        """ROW(('{1,[1],[[1]],"[[],1]","[1,[]]","\\"1\\"",true,false,"null",[],"{}"}'::jsonb[])[1 + g % 11])""",
+        "ROW(numrange(nullif(round(g % 5 - 2.0, g % 2), 0), 2, ('{[],(),[)}'::text[])[1 + g % 3]))",
+        "ROW(nummultirange(numrange(g % 5 - 2, 2), numrange(3, 3 + g % 3)), daterange(NULL, current_date + g % 2))",
     ],
 )
 def test_equal_rows_count_once(shared_db, row):
