@@ -41,6 +41,21 @@ def test_golden_hash(shared_db):
     assert shared_db.row(query, ["{1:10, 2:-3}"]) == (-1780213130, -6796487994797450634, 628630765351168205)
 
 
+@pytest.mark.parametrize("width", [NARROW, WIDE])
+def test_order_is_by_size_and_then_by_bytes(db, width):
+    """B-tree indexes store it."""
+    random = Random(1)
+    maps = [{id: random.randint(-2, 2) for id in random.sample(range(3), random.randint(0, 3))} for _ in range(200)]
+    wanted = sorted((encode(values, width) for values in maps), key=lambda stored: (len(stored), stored))
+    db.execute(f"CREATE TABLE t AS SELECT unnest(%s::text[])::{width.bsi} AS b", [[literal(each) for each in maps]])
+    assert db.rows("SELECT b::bytea FROM t ORDER BY t.b") == [(stored,) for stored in wanted]
+    assert db.value("SELECT count(DISTINCT b) FROM t") == len(set(wanted))
+    for operator in ("~<~", "~<=~", "=", "<>", "~>=~", "~>~"):
+        plain = f"(length(x.b::bytea), x.b::bytea) {operator.strip('~')} (length(y.b::bytea), y.b::bytea)"
+        assert db.value(f"SELECT bool_and(((x.b, x.b) {operator} (y.b, y.b)) = ({plain})) FROM t x, t y")
+    assert db.error("SELECT b < b FROM t").sqlstate == "42883"
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_every_way_in_and_out(shared_db, seed):
     width = [NARROW, WIDE][seed % 2]

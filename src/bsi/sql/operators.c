@@ -1,11 +1,10 @@
 /*
- * Operators, equality, and the functions that turn values into an audience. A value records its
- * width, so one C function serves bsi and bsi64.
+ * Operators, and the functions that turn values into an audience. A value records its width, so one
+ * C function serves bsi and bsi64.
  */
 #include "prelude.h"
 
 #include "bsi/sql/datum.h"
-#include "common/keys.h"
 #include "roaring/sql/datum.h"
 
 static Datum
@@ -50,45 +49,6 @@ BK_FUNCTION(bk_bsi_and)
 BK_FUNCTION(bk_bsi_andnot)
 {
 	return restrict_argument(fcinfo, BK_ANDNOT);
-}
-
-/* A map has only one encoding, so its bytes stand for its content. */
-static bool
-are_equal(Datum left, Datum right)
-{
-	BkReader a, b;
-
-	bk_reader_open(&a, left);
-	bk_reader_open(&b, right);
-	return a.size == b.size && memcmp(bk_reader_whole(&a), bk_reader_whole(&b), a.size) == 0;
-}
-
-static uint64
-hash(Datum datum, uint64 seed)
-{
-	BkBsi bsi = bk_bsi_read(datum);
-
-	return XXH3_64bits_withSeed(bsi.data, bsi.size, seed);
-}
-
-BK_FUNCTION(bk_bsi_equals)
-{
-	PG_RETURN_BOOL(BK_IN_SCRATCH(are_equal(PG_GETARG_DATUM(0), PG_GETARG_DATUM(1))));
-}
-
-BK_FUNCTION(bk_bsi_not_equals)
-{
-	PG_RETURN_BOOL(!BK_IN_SCRATCH(are_equal(PG_GETARG_DATUM(0), PG_GETARG_DATUM(1))));
-}
-
-BK_FUNCTION(bk_bsi_hash)
-{
-	PG_RETURN_INT32((int32) BK_IN_SCRATCH(hash(PG_GETARG_DATUM(0), 0)));
-}
-
-BK_FUNCTION(bk_bsi_hash_extended)
-{
-	PG_RETURN_UINT64(BK_IN_SCRATCH(hash(PG_GETARG_DATUM(0), PG_GETARG_INT64(1))));
 }
 
 static Datum
