@@ -138,11 +138,12 @@ row_data(RowScan *rows, HeapTuple row, int32 number, Size size)
 }
 
 /*
- * Pages that were read together tend to be neighbours in shared buffers: upwards as the clock sweep
- * hands them out, and downwards from the free list. Each row prefetches its place on the next page.
+ * Guesses the address of the row that has the same place on the next page. Pages that were read
+ * together tend to be neighbours in shared buffers: upwards as the clock sweep hands them out, and
+ * downwards from the free list.
  */
-static void
-prefetch_next_page(HeapTuple row)
+static const char *
+guess_row_on_next_page(HeapTuple row)
 {
 	static uintptr_t last_address;
 	static BlockNumber last_block;
@@ -154,8 +155,24 @@ prefetch_next_page(HeapTuple row)
 		step = address > last_address ? BLCKSZ : -BLCKSZ;
 	last_address = address;
 	last_block = block;
-	for (int line = 0; line < BLCKSZ / EXTERN_TUPLES_PER_PAGE; line += CACHE_LINE_BYTES)
-		__builtin_prefetch((const char *) row->t_data + step - CACHE_LINE_BYTES + line);
+	return (const char *) row->t_data + step;
+}
+
+/* A burst of prefetches would stall until the first ones arrive, so each goes with a line's copy.
+ */
+static void
+copy_and_prefetch(char *out, const char *data, Size length, const char *upcoming)
+{
+	Size done = 0;
+
+	__builtin_prefetch(upcoming - CACHE_LINE_BYTES);
+	for (; done + CACHE_LINE_BYTES <= length; done += CACHE_LINE_BYTES)
+	{
+		__builtin_prefetch(upcoming + done);
+		memcpy(out + done, data + done, CACHE_LINE_BYTES);
+	}
+	__builtin_prefetch(upcoming + done);
+	memcpy(out + done, data + done, length - done);
 }
 
 /* Unlike detoast_attr(), this fills the caller's buffer, prefetches, and identifies for free. */
@@ -181,8 +198,7 @@ bk_toast_read(struct varlena *stored, char *out, Size size, BkToastIdentity *ide
 
 		if (done == 0)
 			*identity = identity_of(&rows, row);
-		prefetch_next_page(row);
-		memcpy(out + done, data, length);
+		copy_and_prefetch(out + done, data, length, guess_row_on_next_page(row));
 		CHECK_FOR_INTERRUPTS();
 	}
 	end_rows(&rows);
