@@ -112,18 +112,27 @@ place_by_sorting(BkBsiRow *rows, uint32 count, uint16 *lows)
 static BkChunk
 place_by_counting(BkBsiRow *rows, uint32 count, uint16 *lows, uint64_t *words)
 {
-	uint16 before[BK_BITSET_WORDS];
+	uint64 used_words[BK_BITSET_WORDS / 64] = {0};
+	uint16 before[BK_BITSET_WORDS]; /* set only for the words that are used */
 	uint64 key = key_of(rows);
 	int distinct = 0;
 
 	memset(words, 0, BK_BITSET_BYTES);
 	for (uint32 i = 0; i < count; i++)
-		words[(uint16) rows[i].member / 64] |= UINT64CONST(1) << rows[i].member % 64;
-	for (int i = 0; i < BK_BITSET_WORDS; i++)
 	{
-		before[i] = (uint16) distinct;
-		distinct += pg_popcount64(words[i]);
+		Size word = (uint16) rows[i].member / 64;
+
+		words[word] |= UINT64CONST(1) << rows[i].member % 64;
+		used_words[word / 64] |= UINT64CONST(1) << word % 64;
 	}
+	for (Size i = 0; i < lengthof(used_words); i++)
+		for (uint64 left = used_words[i]; left != 0; left &= left - 1)
+		{
+			Size word = 64 * i + pg_rightmost_one_pos64(left);
+
+			before[word] = (uint16) distinct;
+			distinct += pg_popcount64(words[word]);
+		}
 	for (uint32 i = 0; i < count; i++)
 	{
 		uint16 low = (uint16) rows[i].member;
