@@ -13,12 +13,13 @@
 
 #include "maintain/dictionary/dictionary.h"
 #include "maintain/dictionary/table.h"
+#include "maintain/dictionary/uses.h"
 #include "maintain/sql.h"
 #include "roaring/core/accumulator.h"
 
 #define FIRST_ID 1
 
-void (*bk_dictionary_deleted_hook)(Oid dictionary, const BkSet *ids) = NULL;
+void (*bk_dictionary_deleted_hook)(Oid dictionary, const BkSet *ids, Oid rollup) = NULL;
 
 /* The type of the overload of rb_id that a key of this type resolves to. */
 static const char *
@@ -93,8 +94,10 @@ report_deleted_keys(const BkDictionary *dictionary, const TriggerData *trigger)
 
 	BkSet ids = bk_accumulator_view(&deleted);
 
-	if (ids.length > 0)
-		bk_dictionary_deleted_hook(dictionary->id, &ids);
+	if (ids.length == 0)
+		return;
+	bk_announce_deletion(dictionary->id);
+	bk_dictionary_deleted_hook(dictionary->id, &ids, InvalidOid);
 }
 
 /*
@@ -115,7 +118,7 @@ follow_truncate(const BkDictionary *dictionary, const TriggerData *trigger)
 				errdetail("Bitmaps may still hold them."),
 				errhint("Leave out RESTART IDENTITY, or create a new dictionary."));
 	if (bk_dictionary_deleted_hook != NULL)
-		bk_dictionary_deleted_hook(dictionary->id, NULL);
+		bk_dictionary_deleted_hook(dictionary->id, NULL, InvalidOid);
 }
 
 BK_FUNCTION(bk_rb_dictionary_guard)

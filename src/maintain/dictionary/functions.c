@@ -11,6 +11,7 @@
 #include "common/keys.h"
 #include "maintain/dictionary/dictionary.h"
 #include "maintain/dictionary/keys.h"
+#include "maintain/dictionary/uses.h"
 
 typedef enum Numbering
 {
@@ -130,13 +131,19 @@ BK_KEYED_FUNCTION(bk_rb_find_id_bigint, bk_rb_find_id_text, bk_rb_find_id_uuid, 
 BK_KEYED_FUNCTION(bk_rb_id_bigint, bk_rb_id_text, bk_rb_id_uuid, bk_rb_id_bytea)
 {
 	int32 id;
+	bool is_known = find_id(fcinfo, key_type, SnapshotSelf, &id);
 
-	if (find_id(fcinfo, key_type, SnapshotSelf, &id))
-		PG_RETURN_INT32(id);
 	if (numbering == NUMBERING_ON)
-		PG_RETURN_INT32(assign_id(fcinfo, key_type));
-	numbering = NUMBERING_WAS_NEEDED;
-	PG_RETURN_NULL();
+	{
+		id = is_known ? id : assign_id(fcinfo, key_type);
+		bk_record_number(PG_GETARG_OID(0), id);
+	}
+	else if (!is_known)
+	{
+		numbering = NUMBERING_WAS_NEEDED;
+		PG_RETURN_NULL();
+	}
+	PG_RETURN_INT32(id);
 }
 
 bool

@@ -16,6 +16,7 @@
 #include "utils/rls.h"
 
 #include "maintain/dictionary/table.h"
+#include "maintain/dictionary/uses.h"
 
 /*
  * Goes up when any table's definition changes, and when locks are released. A description of the
@@ -25,9 +26,10 @@
 static uint64 epoch = 0;
 
 static void
-on_catalog_change(pg_attribute_unused() Datum argument, pg_attribute_unused() Oid table)
+on_catalog_change(pg_attribute_unused() Datum argument, Oid table)
 {
 	epoch++;
+	bk_doubt_numbers(table);
 }
 
 static void
@@ -110,6 +112,8 @@ describe_index(BkDictionary *dictionary, Relation index)
 	else if (index->rd_index->indisready)
 		dictionary->indexes[dictionary->index_count++] = RelationGetRelid(index);
 
+	if (index->rd_index->indisprimary && index->rd_index->indkey.values[0] == dictionary->id_column)
+		dictionary->id_index = RelationGetRelid(index);
 	if (!OidIsValid(dictionary->key_index) && is_plain_index(index) &&
 		index->rd_index->indisunique && index->rd_index->indisvalid &&
 		index->rd_index->indkey.values[0] == dictionary->key_column)

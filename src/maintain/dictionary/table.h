@@ -23,6 +23,7 @@ typedef struct BkDictionary
 	Oid key_type;
 	Oid sequence;
 
+	Oid id_index; /* InvalidOid if the primary key has been dropped */
 	Oid key_index;
 	ScanKeyData key_condition; /* lacks only the key */
 

@@ -123,7 +123,10 @@ on_transaction_event(XactEvent event, pg_attribute_unused() void *argument)
 {
 	/* Each statement's triggers have written its batches, unless an extension left them unfired. */
 	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+	{
 		bk_write_batches(InvalidOid);
+		bk_check_recorded_numbers();
+	}
 	else
 		while (!dlist_is_empty(&batches))
 			unlist(dlist_head_element(BkBatch, link, &batches));

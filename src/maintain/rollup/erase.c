@@ -300,7 +300,7 @@ uses_numbers(BkParts *parts, Oid dictionary, const BkSet *ids)
 
 /* The query would give such a key a new number, and nothing says which rows have it. */
 void
-bk_notice_deleted_keys(Oid dictionary, const BkSet *ids)
+bk_notice_deleted_keys(Oid dictionary, const BkSet *ids, Oid only_view)
 {
 	List *rollups = bk_rollups_using(RelationRelationId, dictionary);
 	ListCell *item;
@@ -308,11 +308,12 @@ bk_notice_deleted_keys(Oid dictionary, const BkSet *ids)
 	CommandCounterIncrement();
 	foreach (item, rollups)
 	{
+		const BkRollup *rollup = lfirst(item);
 		BkParts parts;
 
-		if (((BkRollup *) lfirst(item))->mode == BK_KEEP)
+		if (rollup->mode == BK_KEEP || (OidIsValid(only_view) && rollup->view != only_view))
 			continue;
-		bk_parts_open(&parts, ((BkRollup *) lfirst(item))->view);
+		bk_parts_open(&parts, rollup->view);
 		if (list_member_oid(parts.query->dictionaries, dictionary) &&
 			uses_numbers(&parts, dictionary, ids))
 			bk_mark_gap(parts.rollup,

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat/rollup.h"
+#include "maintain/dictionary/dictionary.h"
 #include "maintain/rollup/plans.h"
 #include "maintain/rollup/refusals.h"
 
@@ -124,13 +125,24 @@ batch_query(BkRollup *rollup)
 	return tree;
 }
 
+/* A rollup that keeps history keeps the numbers of deleted keys too. */
+static Oid
+record_numbers(const BkRollup *rollup)
+{
+	return bk_record_numbers_for(rollup->mode == BK_SUBTRACT ? rollup->view : InvalidOid);
+}
+
 void
 bk_aggregate_batch(BkRollup *rollup, Tuplestorestate *rows, BkGroupHandler handler, void *argument)
 {
 	if (rollup->batch_plan == NULL)
 		rollup->batch_plan = bk_input_plan(planner(batch_query(rollup), "", 0, NULL),
 										   bk_query_of(rollup)->row_layout, rollup->memory);
+
+	Oid outer = record_numbers(rollup);
+
 	bk_run_input_plan(rollup->batch_plan, rows, handler, argument);
+	bk_record_numbers_for(outer);
 }
 
 static Node *
@@ -159,7 +171,11 @@ bk_aggregate_pages(BkRollup *rollup, Oid table, BlockNumber first, BlockNumber e
 		*condition = make_and_qual(page_bound(index, TIDGreaterEqOperator, first), *condition);
 	if (end != InvalidBlockNumber)
 		*condition = make_and_qual(page_bound(index, TIDLessOperator, end), *condition);
+
+	Oid outer = record_numbers(rollup);
+
 	bk_run_plan(planner(tree, "", 0, NULL), NULL, handler, argument);
+	bk_record_numbers_for(outer);
 }
 
 static Query *
