@@ -158,8 +158,7 @@ guess_row_on_next_page(HeapTuple row)
 	return (const char *) row->t_data + step;
 }
 
-/* A burst of prefetches would stall until the first ones arrive, so each goes with a line's copy.
- */
+/* A burst of prefetches would stall, so there is one for each cache line that is copied. */
 static void
 copy_and_prefetch(char *out, const char *data, Size length, const char *upcoming)
 {
