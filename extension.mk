@@ -4,10 +4,11 @@ EXTENSION = bitkit
 MODULE_big = bitkit
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 
-# A fresh 1.1 is 1.0 followed by the update, so the two ways in cannot differ.
-FRAGMENTS_1.0 = $(sort $(wildcard sql/1.0/*.sql))
-FRAGMENTS_1.1 = $(sort $(wildcard sql/1.1/*.sql)) sql/1.0/99-operator-comments.sql
-DATA_built = bitkit--1.0.sql bitkit--1.0--1.1.sql bitkit--1.1.sql
+# A fresh install takes each object's current definition. Released scripts stay as they were shipped.
+OBJECT_FRAGMENTS = $(sort $(wildcard sql/objects/*.sql))
+UPDATE_FRAGMENTS = $(sort $(wildcard sql/updates/1.1--1.2/*.sql))
+DATA_built = bitkit--1.2.sql bitkit--1.1--1.2.sql
+DATA = $(wildcard sql/updates/*.sql)
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=bitkit --encoding=UTF8 --no-locale
@@ -70,11 +71,11 @@ endif
 .built-for:
 	@echo $(BUILT_FOR) >$@
 
-bitkit--1.0.sql: $(FRAGMENTS_1.0)
-bitkit--1.0--1.1.sql: $(FRAGMENTS_1.1)
-bitkit--1.1.sql: $(FRAGMENTS_1.0) $(FRAGMENTS_1.1)
-$(DATA_built): scripts/join.awk
-	awk -f scripts/join.awk $(filter %.sql,$+) >$@
+bitkit--1.2.sql: $(OBJECT_FRAGMENTS) scripts/join.awk
+	awk -f scripts/join.awk $(OBJECT_FRAGMENTS) >$@
+bitkit--1.1--1.2.sql: $(UPDATE_FRAGMENTS) $(OBJECT_FRAGMENTS) scripts/join.awk
+	awk -f scripts/join.awk $(UPDATE_FRAGMENTS) >$@
+.DELETE_ON_ERROR:
 
 # The stand-ins for the peers' extensions, and the demo.
 include compat/install.mk

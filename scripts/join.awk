@@ -1,4 +1,4 @@
-# Joins the install fragments into one script, expanding three shorthands.
+# Joins the install fragments into one script, expanding these shorthands.
 #
 #   --@ each A,B a1,b1 a2,b2    repeats the lines up to the matching "--@ end",
 #   --@ end                     with @A@ and @B@ replaced. Loops nest.
@@ -6,16 +6,51 @@
 #   --: A sentence.             becomes the COMMENT ON of the function or
 #                               aggregate created next.
 #   @PURE@, @PURE_ON_NULL@      the attributes that most functions share.
+#   @IN_PLACE@                  lets PL/pgSQL change the function's argument in place.
+#   --@ include FILE            stands for that fragment of sql/objects/.
+#   --@ take FILE TEXT          stands for its paragraphs that contain TEXT, inside their loops.
 
 BEGIN {
+	objects = ARGV[1]
+	sub(/sql\/(objects|updates)\/.*/, "sql/objects", objects)
 	lists["key"] = "KEY bigint text uuid bytea"
 	lists["width"] = "RB,TYPE,MEMBER rb,roaringbitmap,integer rb64,roaringbitmap64,bigint"
 	print "\\echo Use \"CREATE EXTENSION bitkit\" to load this file. \\quit"
 }
 
+$1 == "--@" && ($2 == "include" || $2 == "take") {
+	take(objects "/" $3, $2 == "take" ? substr($0, index($0, $3) + length($3) + 1) : "")
+	next
+}
+
 { source[++count] = $0 }
 
 END { expand(1, count, "") }
+
+# An update script thus repeats no definition. A paragraph ends at an empty line, or at the edge of a loop.
+function take(file, wanted,    line, lines, n, has_more, is_edge, found, i) {
+	do {
+		has_more = (getline line < file) > 0
+		is_edge = !has_more || line == "" || line ~ /^--@ /
+		if (!is_edge) {
+			lines[++n] = line
+			continue
+		}
+		for (i = 1; i <= n && wanted != "" && index(lines[i], wanted) == 0; i++)
+			;
+		found += i <= n
+		for (i = i <= n ? 1 : n + 1; i <= n; i++)
+			source[++count] = lines[i]
+		n = 0
+		if (has_more && line != "")
+			source[++count] = line
+	} while (has_more)
+	close(file)
+	if (!found) {
+		print file " has no \"" wanted "\"" > "/dev/stderr"
+		exit 1
+	}
+}
 
 function expand(first, last, bindings,    at, end, header, items, n, i, names, values, j, inner) {
 	for (at = first; at <= last; at++) {
@@ -64,6 +99,7 @@ function emit(line) {
 		sentence = sentence (sentence == "" ? "" : " ") substr(line, 5)
 		return
 	}
+	gsub(/@IN_PLACE@/, "SUPPORT bitkit_in_place_support", line)
 	print line
 	if (sentence == "")
 		return

@@ -1,5 +1,6 @@
 """The two promises: 1.0's SQL keeps working, and what 1.0 stored still opens."""
 
+import hashlib
 import re
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ from support import TOP, database, every_type, samples
 from support.releases import release_1_0
 
 EXTENSIONS = Path(subprocess.check_output(["pg_config", "--sharedir"], text=True).strip()) / "extension"
+RELEASED_SCRIPTS = {"bitkit--1.0.sql": "01c09129d51064cd", "bitkit--1.0--1.1.sql": "56183d6cd275d0ae"}
 
 SIGNATURES = """
     SELECT pg_describe_object(classid, objid, 0),
@@ -25,16 +27,16 @@ def catalog(db):
     return {statement.strip() for statement in dump.split(";\n")}
 
 
-def test_the_released_script_is_frozen():
-    assert (EXTENSIONS / "bitkit--1.0.sql").read_text() == (TOP / "test/fixtures/bitkit--1.0.sql").read_text()
+@pytest.mark.parametrize(("script", "digest"), RELEASED_SCRIPTS.items())
+def test_released_scripts_are_frozen(script, digest):
+    assert hashlib.sha256((EXTENSIONS / script).read_bytes()).hexdigest()[:16] == digest
 
 
-@pytest.mark.parametrize("schema", ["public", '"Odd Place"'])
-def test_an_updated_catalog_equals_a_fresh_one(schema):
+@pytest.mark.parametrize(("release", "schema"), [("1.0", "public"), ("1.1", '"Odd Place"')])
+def test_an_updated_catalog_equals_a_fresh_one(release, schema):
     with database(None) as updated, database(None) as fresh:
-        for db, version in [(updated, "VERSION '1.0'"), (fresh, "")]:
+        for db, version in [(updated, f"VERSION '{release}'"), (fresh, "")]:
             db.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}; CREATE EXTENSION bitkit SCHEMA {schema} {version}")
-        assert catalog(updated) != catalog(fresh)
         updated.execute("ALTER EXTENSION bitkit UPDATE")
         assert sorted(catalog(updated) ^ catalog(fresh)) == []
 

@@ -44,7 +44,7 @@ CREATE FUNCTION bitset_get(b bitset, pos bigint) RETURNS boolean
 
 --: The bitset with a position set or cleared. A NULL position or value changes nothing.
 CREATE FUNCTION bitset_set(b bitset, pos bigint, value boolean DEFAULT true) RETURNS bitset
-    AS 'MODULE_PATHNAME', 'bk_bitset_set' @PURE_ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_bitset_set' @PURE_ON_NULL@ @IN_PLACE@;
 
 --: Whether the set has no members.
 CREATE FUNCTION bitset_is_empty(bitset) RETURNS boolean
@@ -67,7 +67,7 @@ CREATE FUNCTION bitset_next_clear(b bitset, "from" bigint) RETURNS bigint
 --@ each NAME,DONE fill,set clear,cleared flip,inverted
 --: The bitset with [range_start, range_end) @DONE@. A NULL bound changes nothing.
 CREATE FUNCTION bitset_@NAME@(b bitset, range_start bigint, range_end bigint) RETURNS bitset
-    AS 'MODULE_PATHNAME', 'bk_bitset_@NAME@' @PURE_ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_bitset_@NAME@' @PURE_ON_NULL@ @IN_PLACE@;
 
 --@ end
 --: The members in [range_start, range_end).

@@ -1,7 +1,3 @@
---: Planner support: loads bitkit in time for a session's first query to use the batch scan.
-CREATE FUNCTION bitkit_batch_scan_support(internal) RETURNS internal
-    AS 'MODULE_PATHNAME', 'bk_batch_scan_support' @PURE@;
-
 -- The planner calls the support function of each transition function and each test in a query. Any
 -- support function of bitkit's loads the module, so those that have one keep it.
 DO $$

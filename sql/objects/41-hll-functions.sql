@@ -66,7 +66,7 @@ CREATE FUNCTION hll_window_pop(internal, hll) RETURNS internal
 
 --: Aggregate support: the union of a moving frame.
 CREATE FUNCTION hll_window_final(internal) RETURNS hll
-    AS 'MODULE_PATHNAME', 'bk_hll_window_final' @PURE_ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_hll_window_final' LANGUAGE c STABLE PARALLEL SAFE;
 
 -- Each SSPACE is the most that a state takes at the default precision: a byte a register.
 

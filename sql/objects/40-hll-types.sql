@@ -20,7 +20,7 @@ CREATE FUNCTION hll_send(hll) RETURNS bytea
 
 --: Reads the type modifier (log2m, regwidth, expthresh, sparseon).
 CREATE FUNCTION hll_typmod_in(cstring[]) RETURNS integer
-    AS 'MODULE_PATHNAME', 'bk_hll_typmod_in' @PURE@;
+    AS 'MODULE_PATHNAME', 'bk_hll_typmod_in' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 
 --: Writes the type modifier.
 CREATE FUNCTION hll_typmod_out(integer) RETURNS cstring
@@ -42,6 +42,7 @@ CREATE CAST (hll AS hll) WITH FUNCTION hll(hll, integer, boolean) AS IMPLICIT;
 CREATE FUNCTION hll(bytea) RETURNS hll
     AS 'MODULE_PATHNAME', 'bk_hll_from_bytea' @PURE@;
 CREATE CAST (bytea AS hll) WITH FUNCTION hll(bytea);
+CREATE CAST (hll AS bytea) WITH FUNCTION hll_send(hll);
 
 -- hll_hashval is a bigint under another name, and borrows bigint's functions.
 

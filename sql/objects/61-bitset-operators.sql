@@ -6,7 +6,7 @@ CREATE OPERATOR # (RIGHTARG = bitset, FUNCTION = bitset_cardinality);
 --@ each NAME,RESULT and,intersection or,union xor,exclusive-or andnot,difference
 --: The @RESULT@ of two bitsets.
 CREATE FUNCTION bitset_@NAME@(bitset, bitset) RETURNS bitset
-    AS 'MODULE_PATHNAME', 'bk_bitset_@NAME@' @PURE@;
+    AS 'MODULE_PATHNAME', 'bk_bitset_@NAME@' @PURE@ @IN_PLACE@;
 
 --: The number of members in the @RESULT@ of two bitsets.
 CREATE FUNCTION bitset_@NAME@_cardinality(bitset, bitset) RETURNS bigint
@@ -23,17 +23,17 @@ CREATE OPERATOR - (LEFTARG = bitset, RIGHTARG = bitset, FUNCTION = bitset_andnot
 
 --: The bitset with a position set. A NULL position changes nothing.
 CREATE FUNCTION bitset_add(bitset, bigint) RETURNS bitset
-    AS 'MODULE_PATHNAME', 'bk_bitset_add_position' @PURE_ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_bitset_add_position' @PURE_ON_NULL@ @IN_PLACE@;
 CREATE OPERATOR | (LEFTARG = bitset, RIGHTARG = bigint, FUNCTION = bitset_add, COMMUTATOR = |);
 
 --: The bitset with a position set. A NULL position changes nothing.
 CREATE FUNCTION bitset_add(bigint, bitset) RETURNS bitset
-    AS 'MODULE_PATHNAME', 'bk_bitset_add_position_commuted' @PURE_ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_bitset_add_position_commuted' @PURE_ON_NULL@ @IN_PLACE@;
 CREATE OPERATOR | (LEFTARG = bigint, RIGHTARG = bitset, FUNCTION = bitset_add, COMMUTATOR = |);
 
 --: The bitset with a position cleared. A NULL position changes nothing.
 CREATE FUNCTION bitset_remove(bitset, bigint) RETURNS bitset
-    AS 'MODULE_PATHNAME', 'bk_bitset_remove_position' @PURE_ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_bitset_remove_position' @PURE_ON_NULL@ @IN_PLACE@;
 CREATE OPERATOR - (LEFTARG = bitset, RIGHTARG = bigint, FUNCTION = bitset_remove);
 
 --: Whether the first bitset has every member of the second.
@@ -46,11 +46,11 @@ CREATE FUNCTION bitset_containedby(bitset, bitset) RETURNS boolean
 
 --: Whether a position is set.
 CREATE FUNCTION bitset_contains(bitset, bigint) RETURNS boolean
-    AS 'MODULE_PATHNAME', 'bk_bitset_get' @PURE@;
+    AS 'MODULE_PATHNAME', 'bk_bitset_get' @PURE@ SUPPORT bitkit_probe_support;
 
 --: Whether a position is set.
 CREATE FUNCTION bitset_containedby(bigint, bitset) RETURNS boolean
-    AS 'MODULE_PATHNAME', 'bk_bitset_get_commuted' @PURE@;
+    AS 'MODULE_PATHNAME', 'bk_bitset_get_commuted' @PURE@ SUPPORT bitkit_probe_support;
 
 --@ each PART bitset bigint
 CREATE OPERATOR @> (

@@ -25,19 +25,19 @@ CREATE FUNCTION bloom_info(filter @FILTER@, OUT capacity bigint, OUT error float
 --@ each key
 --: The filter with a key added. A NULL key is skipped.
 CREATE FUNCTION bloom_add(filter @FILTER@, key @KEY@) RETURNS @FILTER@
-    AS 'MODULE_PATHNAME', 'bk_bloom_add_@KEY@' @PURE_ON_NULL@ COST 10;
+    AS 'MODULE_PATHNAME', 'bk_bloom_add_@KEY@' @PURE_ON_NULL@ COST 10 @IN_PLACE@;
 
 --: The filter with an array's keys added. NULLs are skipped.
 CREATE FUNCTION bloom_add_many(filter @FILTER@, keys @KEY@[]) RETURNS @FILTER@
-    AS 'MODULE_PATHNAME', 'bk_bloom_add_many_@KEY@' @PURE_ON_NULL@ COST 10;
+    AS 'MODULE_PATHNAME', 'bk_bloom_add_many_@KEY@' @PURE_ON_NULL@ COST 10 @IN_PLACE@;
 
 --: False if the key is absent from the filter, true if it may be present.
 CREATE FUNCTION bloom_contains(filter @FILTER@, key @KEY@) RETURNS boolean
-    AS 'MODULE_PATHNAME', 'bk_bloom_contains_@KEY@' @PURE@;
+    AS 'MODULE_PATHNAME', 'bk_bloom_contains_@KEY@' @PURE@ SUPPORT bitkit_probe_support;
 
 --: False if the key is absent from the filter, true if it may be present.
 CREATE FUNCTION bloom_contained(key @KEY@, filter @FILTER@) RETURNS boolean
-    AS 'MODULE_PATHNAME', 'bk_bloom_contained_@KEY@' @PURE@;
+    AS 'MODULE_PATHNAME', 'bk_bloom_contained_@KEY@' @PURE@ SUPPORT bitkit_probe_support;
 
 -- Not matchingsel: it would probe sampled filters while planning, and fail on another key type.
 CREATE OPERATOR @> (
@@ -54,11 +54,11 @@ CREATE OPERATOR <@ (
 --@ each key
 --: The filter with one addition of a key undone. Remove only keys that were added.
 CREATE FUNCTION bloom_remove(filter counting_bloom, key @KEY@) RETURNS counting_bloom
-    AS 'MODULE_PATHNAME', 'bk_bloom_remove_@KEY@' @PURE_ON_NULL@ COST 10;
+    AS 'MODULE_PATHNAME', 'bk_bloom_remove_@KEY@' @PURE_ON_NULL@ COST 10 @IN_PLACE@;
 
 --: The filter with one addition of each element undone. Remove only keys that were added.
 CREATE FUNCTION bloom_remove_many(filter counting_bloom, keys @KEY@[]) RETURNS counting_bloom
-    AS 'MODULE_PATHNAME', 'bk_bloom_remove_many_@KEY@' @PURE_ON_NULL@ COST 10;
+    AS 'MODULE_PATHNAME', 'bk_bloom_remove_many_@KEY@' @PURE_ON_NULL@ COST 10 @IN_PLACE@;
 --@ end
 
 --: The filter of the keys in either of two filters of one shape.
@@ -75,3 +75,11 @@ CREATE OPERATOR & (LEFTARG = bloom, RIGHTARG = bloom, FUNCTION = bloom_and, COMM
 --: An estimate of the keys that two filters share. The cardinality of their intersection overstates it.
 CREATE FUNCTION bloom_and_cardinality(bloom, bloom) RETURNS bigint
     AS 'MODULE_PATHNAME', 'bk_bloom_and_cardinality' @PURE@ COST 10;
+
+--: Reads a Bloom filter that another program built, in format parquet or guava, with keys of this type.
+CREATE FUNCTION bloom_import(bytes bytea, format text, key_type regtype) RETURNS bloom
+    AS 'MODULE_PATHNAME', 'bk_bloom_import' @PURE@ COST 10;
+
+--: Writes an imported Bloom filter back in the format that it came from.
+CREATE FUNCTION bloom_export(filter bloom, format text) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'bk_bloom_export' @PURE@ COST 10;

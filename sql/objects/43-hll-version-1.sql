@@ -12,13 +12,21 @@ CREATE FUNCTION hll_hash_any(anyelement, integer DEFAULT 0) RETURNS hll_hashval
 
 --: The version-1 sketch with a hash added.
 CREATE FUNCTION hll_add(hll, hll_hashval) RETURNS hll
-    AS 'MODULE_PATHNAME', 'bk_hll_add_hashval' @PURE@;
+    AS 'MODULE_PATHNAME', 'bk_hll_add_hashval' @PURE@ @IN_PLACE@;
 CREATE OPERATOR || (LEFTARG = hll, RIGHTARG = hll_hashval, FUNCTION = hll_add);
 
 --: The version-1 sketch with a hash added.
 CREATE FUNCTION hll_add_rev(hll_hashval, hll) RETURNS hll
-    AS 'MODULE_PATHNAME', 'bk_hll_add_hashval_reversed' @PURE@;
+    AS 'MODULE_PATHNAME', 'bk_hll_add_hashval_reversed' @PURE@ @IN_PLACE@;
 CREATE OPERATOR || (LEFTARG = hll_hashval, RIGHTARG = hll, FUNCTION = hll_add_rev);
+
+--: The version-1 sketch with an array's hashes added. NULLs are skipped.
+CREATE FUNCTION hll_add_many(sketch hll, hashes hll_hashval[]) RETURNS hll
+    AS 'MODULE_PATHNAME', 'bk_hll_add_hashvals' @PURE_ON_NULL@;
+
+--: The version-1 sketch with other parameters, of which log2m and regwidth can only be lowered.
+CREATE FUNCTION hll_fold(sketch hll, log2m integer, regwidth integer, expthresh bigint, sparseon integer)
+    RETURNS hll AS 'MODULE_PATHNAME', 'bk_hll_fold_to_parameters' @PURE@;
 
 --: Sets the session's default parameters of version-1 sketches, and returns the previous ones.
 CREATE FUNCTION hll_set_defaults(
@@ -55,12 +63,13 @@ CREATE FUNCTION hll_empty(integer, integer, bigint, integer) RETURNS hll
     AS 'MODULE_PATHNAME', 'bk_hll_empty_v1' @PURE@;
 
 -- The aggregates have an hll as their state. The functions over internal, under postgresql-hll's
--- names, are for aggregates that its users have defined.
+-- names, are for aggregates that its users have defined. Those that read the session's default parameters
+-- or bitkit.hll_max_sparse are STABLE. hll_empty stays IMMUTABLE, since indexes and generated columns use it.
 
 --@ each NAME,STATE hll_add_step,hll hll_add_trans0,internal
 --: Aggregate support: adds a hash to the state.
 CREATE FUNCTION @NAME@(@STATE@, hll_hashval) RETURNS @STATE@
-    AS 'MODULE_PATHNAME', 'bk_hll_add_step' @PURE_ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_hll_add_step' LANGUAGE c STABLE PARALLEL SAFE;
 --@ end
 
 --: A version-1 sketch of the hashes, with the default parameters.
@@ -72,7 +81,7 @@ CREATE AGGREGATE hll_add_agg(hll_hashval) (
 --@ each NAME,STATE hll_add_step,hll hll_add_trans1,internal
 --: Aggregate support: adds a hash to the state.
 CREATE FUNCTION @NAME@(@STATE@, hll_hashval, integer) RETURNS @STATE@
-    AS 'MODULE_PATHNAME', 'bk_hll_add_step' @PURE_ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_hll_add_step' LANGUAGE c STABLE PARALLEL SAFE;
 --@ end
 
 --: A version-1 sketch of the hashes, with the given log2m.
@@ -84,7 +93,7 @@ CREATE AGGREGATE hll_add_agg(hll_hashval, integer) (
 --@ each NAME,STATE hll_add_step,hll hll_add_trans2,internal
 --: Aggregate support: adds a hash to the state.
 CREATE FUNCTION @NAME@(@STATE@, hll_hashval, integer, integer) RETURNS @STATE@
-    AS 'MODULE_PATHNAME', 'bk_hll_add_step' @PURE_ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_hll_add_step' LANGUAGE c STABLE PARALLEL SAFE;
 --@ end
 
 --: A version-1 sketch of the hashes, with the given log2m and regwidth.
@@ -96,7 +105,7 @@ CREATE AGGREGATE hll_add_agg(hll_hashval, integer, integer) (
 --@ each NAME,STATE hll_add_step,hll hll_add_trans3,internal
 --: Aggregate support: adds a hash to the state.
 CREATE FUNCTION @NAME@(@STATE@, hll_hashval, integer, integer, bigint) RETURNS @STATE@
-    AS 'MODULE_PATHNAME', 'bk_hll_add_step' @PURE_ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_hll_add_step' LANGUAGE c STABLE PARALLEL SAFE;
 --@ end
 
 --: A version-1 sketch of the hashes, with the given log2m, regwidth and expthresh.
@@ -127,7 +136,7 @@ CREATE FUNCTION hll_union_internal(internal, internal) RETURNS internal
 
 --: Aggregate support: a state as bytes.
 CREATE FUNCTION hll_serialize(internal) RETURNS bytea
-    AS 'MODULE_PATHNAME', 'bk_hll_final' @PURE@;
+    AS 'MODULE_PATHNAME', 'bk_hll_final' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 
 --: Aggregate support: a state from its bytes.
 CREATE FUNCTION hll_deserialize(bytea, internal) RETURNS internal
@@ -135,7 +144,7 @@ CREATE FUNCTION hll_deserialize(bytea, internal) RETURNS internal
 
 --: Aggregate support: the sketch in a state.
 CREATE FUNCTION hll_pack(internal) RETURNS hll
-    AS 'MODULE_PATHNAME', 'bk_hll_final' @PURE@;
+    AS 'MODULE_PATHNAME', 'bk_hll_final' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 
 --: Aggregate support: the count of a state.
 CREATE FUNCTION hll_card_unpacked(internal) RETURNS float8

@@ -57,3 +57,13 @@ CREATE OPERATOR CLASS @TYPE@_ops DEFAULT FOR TYPE @TYPE@ USING gin AS
 
 ALTER OPERATOR FAMILY roaringbitmap_ops USING gin ADD
     OPERATOR 6 @> (roaringbitmap, bigint), OPERATOR 7 @> (roaringbitmap, smallint);
+
+--@ each width
+--: Planner support: tells the planner how many keys an index condition has.
+CREATE FUNCTION @RB@_index_keys_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME', 'bk_@RB@_index_keys_support' @PURE@;
+
+--: Planner support: the members of a bitmap, as the keys of an index condition.
+CREATE FUNCTION @RB@_index_keys(bitmap @TYPE@, expected bigint, internal) RETURNS @MEMBER@[]
+    AS 'MODULE_PATHNAME', 'bk_@RB@_index_keys' @PURE_ON_NULL@ SUPPORT @RB@_index_keys_support;
+--@ end

@@ -35,3 +35,11 @@ CREATE FUNCTION bitset_to_@TYPE@(bitset) RETURNS @TYPE@
 CREATE CAST (bitset AS @TYPE@) WITH FUNCTION bitset_to_@TYPE@(bitset);
 
 --@ end
+
+--: The positions of the set bits, in the order of set_bit and of Java's BitSet: lowest bit first.
+CREATE FUNCTION bitset_from_bytes(bytea) RETURNS bitset
+    AS 'MODULE_PATHNAME', 'bk_bitset_from_bytes' @PURE@;
+
+--: The bytes in which get_bit, or Java's BitSet, finds the members: lowest bit first.
+CREATE FUNCTION bitset_to_bytes(bitset) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'bk_bitset_to_bytes' @PURE@;

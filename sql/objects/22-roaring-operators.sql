@@ -1,7 +1,7 @@
 --@ each width
---@ each NAME,SYMBOL,RESULT and,&,intersection or,|,union xor,#,exclusive-or andnot,-,difference
+--@ each NAME,SYMBOL,RESULT,SUPPORT and,&,intersection, or,|,union,@IN_PLACE@ xor,#,exclusive-or,@IN_PLACE@ andnot,-,difference,@IN_PLACE@
 --: The @RESULT@ of two sets.
-CREATE FUNCTION @RB@_@NAME@(@TYPE@, @TYPE@) RETURNS @TYPE@ AS 'MODULE_PATHNAME', 'bk_@RB@_@NAME@' @PURE@;
+CREATE FUNCTION @RB@_@NAME@(@TYPE@, @TYPE@) RETURNS @TYPE@ AS 'MODULE_PATHNAME', 'bk_@RB@_@NAME@' @PURE@ @SUPPORT@;
 CREATE OPERATOR @SYMBOL@ (LEFTARG = @TYPE@, RIGHTARG = @TYPE@, FUNCTION = @RB@_@NAME@);
 
 --: The size of the @RESULT@ of two sets, which is not built.
@@ -53,17 +53,17 @@ CREATE OPERATOR <@ (LEFTARG = @MEMBER@, RIGHTARG = @TYPE@, FUNCTION = @RB@_conta
 
 --: The set with a member added.
 CREATE FUNCTION @RB@_add@SUFFIX@(@TYPE@, @MEMBER@) RETURNS @TYPE@
-    AS 'MODULE_PATHNAME', 'bk_@RB@_add' @PURE_ON_NULL@ @ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_@RB@_add' @PURE_ON_NULL@ @ON_NULL@ @IN_PLACE@;
 CREATE OPERATOR | (LEFTARG = @TYPE@, RIGHTARG = @MEMBER@, FUNCTION = @RB@_add@SUFFIX@);
 
 --: The set with a member added.
 CREATE FUNCTION @RB@_add@SUFFIX@(@MEMBER@, @TYPE@) RETURNS @TYPE@
-    AS 'MODULE_PATHNAME', 'bk_@RB@_add_reversed' @PURE_ON_NULL@ @ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_@RB@_add_reversed' @PURE_ON_NULL@ @ON_NULL@ @IN_PLACE@;
 CREATE OPERATOR | (LEFTARG = @MEMBER@, RIGHTARG = @TYPE@, FUNCTION = @RB@_add@SUFFIX@);
 
 --: The set with a member removed.
 CREATE FUNCTION @RB@_remove@SUFFIX@(@TYPE@, @MEMBER@) RETURNS @TYPE@
-    AS 'MODULE_PATHNAME', 'bk_@RB@_remove' @PURE_ON_NULL@ @ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_@RB@_remove' @PURE_ON_NULL@ @ON_NULL@ @IN_PLACE@;
 CREATE OPERATOR - (LEFTARG = @TYPE@, RIGHTARG = @MEMBER@, FUNCTION = @RB@_remove@SUFFIX@);
 --@ end
 

@@ -1,6 +1,5 @@
--- All are explicit, so that none changes how a call resolves. 01-existing-casts.sql looks for the same ones.
+-- All are explicit, so that none changes how a call resolves.
 
-CREATE CAST (hll AS bytea) WITH FUNCTION hll_send(hll);
 
 --@ each width
 CREATE CAST (@MEMBER@[] AS @TYPE@) WITH FUNCTION @RB@_build(@MEMBER@[]);

@@ -1,0 +1,2 @@
+--@ include 98-loading.sql
+--@ include 99-operator-comments.sql
