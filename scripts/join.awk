@@ -9,6 +9,7 @@
 #   @IN_PLACE@                  lets PL/pgSQL change the function's argument in place.
 #   --@ include FILE            stands for that fragment of sql/objects/.
 #   --@ take FILE TEXT          stands for its paragraphs that contain TEXT, inside their loops.
+#   --@ replace FILE TEXT       the same, with CREATE OR REPLACE.
 
 BEGIN {
 	objects = ARGV[1]
@@ -18,8 +19,11 @@ BEGIN {
 	print "\\echo Use \"CREATE EXTENSION bitkit\" to load this file. \\quit"
 }
 
-$1 == "--@" && ($2 == "include" || $2 == "take") {
-	take(objects "/" $3, $2 == "take" ? substr($0, index($0, $3) + length($3) + 1) : "")
+$1 == "--@" && ($2 == "include" || $2 == "take" || $2 == "replace") {
+	first = count + 1
+	take(objects "/" $3, $2 != "include" ? substr($0, index($0, $3) + length($3) + 1) : "")
+	for (; $2 == "replace" && first <= count; first++)
+		sub(/^CREATE /, "CREATE OR REPLACE ", source[first])
 	next
 }
 
@@ -105,7 +109,7 @@ function emit(line) {
 		return
 	statement = statement " " line
 	if (line ~ /;$/) {
-		match(statement, /(FUNCTION|AGGREGATE) [^)]*\)/)
+		match(statement, /(FUNCTION|PROCEDURE|AGGREGATE) [^)]*\)/)
 		statement = substr(statement, RSTART, RLENGTH)
 		gsub(/ DEFAULT [^,)]*/, "", statement)
 		gsub(/'/, "''", sentence)

@@ -7,12 +7,16 @@
 #include "bitset/init.h"
 #include "bloom/init.h"
 #include "bsi/init.h"
+#include "dictionary/create.h"
 #include "hll/init.h"
-#include "maintain/filter_table/init.h"
-#include "maintain/rollup/init.h"
+#include "filter_table/init.h"
+#include "follow/capture.h"
+#include "follow/leaves.h"
+#include "rollup/init.h"
 #include "roaring/init.h"
 #include "scan/init.h"
 #include "storage/settings.h"
+#include "upgrade/old_filter.h"
 
 BK_EXPORT(PG_MODULE_MAGIC);
 BK_EXPORT(extern void _PG_init(void));
@@ -43,8 +47,12 @@ _PG_init(void)
 	bk_hll_init();
 	bk_roaring_init();
 	bk_funnel_init();
+	bk_leaves_init();
+	bk_capture_init();
+	bk_dictionary_init();
 	bk_filter_table_init();
 	bk_rollup_init();
+	bk_old_filter_init();
 	bk_scan_init();
 	MarkGUCPrefixReserved("bitkit");
 }

@@ -38,7 +38,10 @@ CREATE AGGREGATE @RB@_@NAME@@COUNT@_agg(@TYPE@) (
 --@ end
 --@ end
 
---@ each NAME,INPUT build_agg,@MEMBER@ agg,bigint
+--: Aggregate support: the state as a bitmap, which is empty for no rows.
+CREATE FUNCTION @RB@_agg_set_final(@TYPE@) RETURNS @TYPE@ AS 'MODULE_PATHNAME', 'bk_@RB@_agg_final' @PURE_ON_NULL@;
+
+--@ each NAME,INPUT,FINAL build_agg,@MEMBER@,final agg,bigint,set_final
 --: Aggregate support: adds a member to the state.
 CREATE FUNCTION @RB@_@NAME@_trans(@TYPE@, @INPUT@) RETURNS @TYPE@
     AS 'MODULE_PATHNAME', 'bk_@RB@_build_trans' @PURE_ON_NULL@;
@@ -46,7 +49,7 @@ CREATE FUNCTION @RB@_@NAME@_trans(@TYPE@, @INPUT@) RETURNS @TYPE@
 --: The set of the non-NULL inputs.
 CREATE AGGREGATE @RB@_@NAME@(@INPUT@) (
     STYPE = @TYPE@, SSPACE = 1024, SFUNC = @RB@_@NAME@_trans, COMBINEFUNC = @RB@_or_trans,
-    FINALFUNC = @RB@_agg_final, PARALLEL = SAFE
+    FINALFUNC = @RB@_agg_@FINAL@, PARALLEL = SAFE
 );
 --@ end
 --@ end

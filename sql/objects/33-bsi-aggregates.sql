@@ -4,12 +4,9 @@ CREATE FUNCTION bsi_@NAME@_combine(bsi_partial, bsi_partial) RETURNS bsi_partial
     AS 'MODULE_PATHNAME', 'bk_bsi_@NAME@_combine' @PURE_ON_NULL@;
 --@ end
 
---: Aggregate support: the state as a value that can be stored, whatever the size of its sums.
-CREATE FUNCTION bsi_partial_final(bsi_partial) RETURNS bsi_partial AS 'MODULE_PATHNAME', 'bk_bsi_partial_final' @PURE@;
-
 --@ each BSI,BITMAP bsi,roaringbitmap bsi64,roaringbitmap64
 --: Aggregate support: the state as an index, if its values fit bigint.
-CREATE FUNCTION @BSI@_agg_final(bsi_partial) RETURNS @BSI@ AS 'MODULE_PATHNAME', 'bk_@BSI@_agg_final' @PURE@;
+CREATE FUNCTION @BSI@_agg_final(bsi_partial) RETURNS @BSI@ AS 'MODULE_PATHNAME', 'bk_@BSI@_agg_final' @PURE_ON_NULL@;
 
 --@ each INPUT @BSI@ @BITMAP@
 --: Aggregate support: takes the oldest row out of a moving frame.
@@ -18,7 +15,7 @@ CREATE FUNCTION @BSI@_window_pop(internal, @INPUT@) RETURNS internal
 --@ end
 
 --: Aggregate support: the index of a moving frame.
-CREATE FUNCTION @BSI@_window_final(internal) RETURNS @BSI@ AS 'MODULE_PATHNAME', 'bk_bsi_window_final' @PURE_ON_NULL@;
+CREATE FUNCTION @BSI@_window_final(internal) RETURNS @BSI@ AS 'MODULE_PATHNAME', 'bk_@BSI@_window_final' @PURE_ON_NULL@;
 
 --@ each NAME,WHAT sum,sum min,least max,greatest
 --: Aggregate support: adds an id and its value to the state.

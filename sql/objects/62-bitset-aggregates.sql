@@ -12,6 +12,10 @@ CREATE FUNCTION bitset_@NAME@_trans(bitset, bitset) RETURNS bitset
 CREATE FUNCTION bitset_final(bitset) RETURNS bitset
     AS 'MODULE_PATHNAME', 'bk_bitset_final' @PURE@;
 
+--: Aggregate support: the state as a value, which is empty for no rows.
+CREATE FUNCTION bitset_build_final(bitset) RETURNS bitset
+    AS 'MODULE_PATHNAME', 'bk_bitset_final' @PURE_ON_NULL@;
+
 --: Aggregate support: drops the oldest row of a moving frame.
 CREATE FUNCTION bitset_window_pop(internal, bitset) RETURNS internal
     AS 'MODULE_PATHNAME', 'bk_window_pop' @PURE_ON_NULL@;
@@ -21,7 +25,7 @@ CREATE FUNCTION bitset_window_pop(internal, bitset) RETURNS internal
 --: The set of the positions given. NULLs are skipped.
 CREATE AGGREGATE bitset_agg(bigint) (
     SFUNC = bitset_build_trans, STYPE = bitset, SSPACE = 8192,
-    COMBINEFUNC = bitset_or_trans, FINALFUNC = bitset_final, PARALLEL = SAFE
+    COMBINEFUNC = bitset_or_trans, FINALFUNC = bitset_build_final, PARALLEL = SAFE
 );
 
 --@ each NAME,RESULT and,intersection or,union

@@ -13,4 +13,8 @@ CREATE FUNCTION rb_id(dictionary regclass, key @KEY@) RETURNS integer
 --: The number of a key in a dictionary, or NULL if it has none.
 CREATE FUNCTION rb_find_id(dictionary regclass, key @KEY@) RETURNS integer
     AS 'MODULE_PATHNAME', 'bk_rb_find_id_@KEY@' LANGUAGE c STABLE STRICT PARALLEL RESTRICTED COST 50;
+
+--: Erases a key from a dictionary, and its number from the history of every rollup. False if it had none.
+CREATE FUNCTION rb_dictionary_forget(dictionary regclass, key @KEY@) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'bk_rb_dictionary_forget_@KEY@' LANGUAGE c VOLATILE STRICT;
 --@ end

@@ -69,10 +69,18 @@ add_rows(Datum state, const BkRows *rows)
 	bk_bitset_add_many(&object->set, (const int64 *) rows->columns[0], rows->count);
 }
 
+static void
+check_rows(const BkRows *rows)
+{
+	for (int i = 0; i < rows->count; i++)
+		bk_bitset_check_storable(DatumGetInt64(rows->columns[0][i]), NULL);
+}
+
 void
 bk_bitset_register_builder(void)
 {
-	static const BkBuilder builder = {bk_bitset_build_trans, 1, add_rows};
+	static const BkBuilder builder = {bk_bitset_build_trans, 1, add_rows, .is_bulky = true,
+									  .check_rows = check_rows};
 
 	bk_register_builders(&builder, 1);
 }
@@ -104,6 +112,9 @@ BK_FUNCTION(bk_bitset_xor_trans)
 
 BK_FUNCTION(bk_bitset_final)
 {
+	if (PG_ARGISNULL(0))
+		PG_RETURN_BYTEA_P(bk_bitset_flatten((BkBits){0}));
+
 	BkExpandedBitset *state = bk_expanded_get(PG_GETARG_DATUM(0), &bk_bitset_state_methods);
 
 	if (state == NULL)

@@ -193,14 +193,16 @@ add_rows(Datum datum, const BkRows *rows)
 void
 bk_bloom_register_sized_builders(void)
 {
-	static const BkBuilder builders[] = {{bk_bloom_agg_step_bigint, 1, add_rows},
-										 {bk_bloom_agg_step_text, 1, add_rows},
-										 {bk_bloom_agg_step_uuid, 1, add_rows},
-										 {bk_bloom_agg_step_bytea, 1, add_rows},
-										 {bk_counting_bloom_agg_step_bigint, 1, add_rows},
-										 {bk_counting_bloom_agg_step_text, 1, add_rows},
-										 {bk_counting_bloom_agg_step_uuid, 1, add_rows},
-										 {bk_counting_bloom_agg_step_bytea, 1, add_rows}};
+	static const BkBuilder builders[] = {
+		{bk_bloom_agg_step_bigint, 1, add_rows, .is_bulky = true},
+		{bk_bloom_agg_step_text, 1, add_rows, .is_bulky = true},
+		{bk_bloom_agg_step_uuid, 1, add_rows, .is_bulky = true},
+		{bk_bloom_agg_step_bytea, 1, add_rows, .is_bulky = true},
+		{bk_counting_bloom_agg_step_bigint, 1, add_rows, .counts_repeats = true, .is_bulky = true},
+		{bk_counting_bloom_agg_step_text, 1, add_rows, .counts_repeats = true, .is_bulky = true},
+		{bk_counting_bloom_agg_step_uuid, 1, add_rows, .counts_repeats = true, .is_bulky = true},
+		{bk_counting_bloom_agg_step_bytea, 1, add_rows, .counts_repeats = true, .is_bulky = true},
+	};
 
 	bk_register_builders(builders, lengthof(builders));
 }

@@ -1,4 +1,4 @@
-/* Where Parquet and Guava put a key's bits. docs/bloom-format.md has the formulas. */
+/* Where Parquet and Guava put a key's bits. docs/reference/bloom-format.md has the formulas. */
 #ifndef BITKIT_BLOOM_IMPORTED_H
 #define BITKIT_BLOOM_IMPORTED_H
 

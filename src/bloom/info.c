@@ -7,8 +7,8 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 
+#include "bloom/census.h"
 #include "bloom/filter.h"
-#include "bloom/info.h"
 
 static Datum
 make_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
@@ -29,8 +29,8 @@ take_census(Datum filter)
 	return census;
 }
 
-Datum
-bk_bloom_info_row(FunctionCallInfo fcinfo, const BkBloomCensus *census, int64 bytes)
+static Datum
+info_row(FunctionCallInfo fcinfo, const BkBloomCensus *census)
 {
 	const BkBloomShape *shape = &census->shape;
 	Datum values[] = {Int64GetDatum(shape->capacity),
@@ -41,7 +41,7 @@ bk_bloom_info_row(FunctionCallInfo fcinfo, const BkBloomCensus *census, int64 by
 					  Float8GetDatum(bk_bloom_fill(census)),
 					  Float8GetDatum(bk_bloom_present_error(census)),
 					  Int64GetDatum(llround(bk_bloom_keys(census))),
-					  Int64GetDatum(bytes)};
+					  Int64GetDatum((int64) bk_bloom_value_bytes(shape))};
 	bool nulls[lengthof(values)] = {[0] = bk_bloom_is_imported(shape),
 									[1] = bk_bloom_is_imported(shape),
 									[4] = shape->key_type == BK_KEY_NONE};
@@ -53,7 +53,7 @@ BK_FUNCTION(bk_bloom_info)
 {
 	BkBloomCensus census = take_census(PG_GETARG_DATUM(0));
 
-	return bk_bloom_info_row(fcinfo, &census, (int64) bk_bloom_value_bytes(&census.shape));
+	return info_row(fcinfo, &census);
 }
 
 BK_FUNCTION(bk_bloom_cardinality)

@@ -140,10 +140,10 @@ add_rows(Datum datum, const BkRows *rows)
 void
 bk_bloom_register_self_sizing_builders(void)
 {
-	static const BkBuilder builders[] = {{bk_bloom_collect_step_bigint, 1, add_rows},
-										 {bk_bloom_collect_step_text, 1, add_rows},
-										 {bk_bloom_collect_step_uuid, 1, add_rows},
-										 {bk_bloom_collect_step_bytea, 1, add_rows}};
+	static const BkBuilder builders[] = {{bk_bloom_collect_step_bigint, 1, .add_rows = add_rows},
+										 {bk_bloom_collect_step_text, 1, .add_rows = add_rows},
+										 {bk_bloom_collect_step_uuid, 1, .add_rows = add_rows},
+										 {bk_bloom_collect_step_bytea, 1, .add_rows = add_rows}};
 
 	bk_register_builders(builders, lengthof(builders));
 }

@@ -41,7 +41,7 @@ typedef enum BkBloomHash
 	BK_BLOOM_OLD_GUAVA_INT32 = 8
 } BkBloomHash;
 
-/* Stored as it stands; docs/bloom-format.md describes it. */
+/* Stored as it stands; docs/reference/bloom-format.md describes it. */
 typedef struct BkBloomShape
 {
 	uint8 version;

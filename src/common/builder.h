@@ -1,6 +1,6 @@
 /*
  * A builder is an aggregate that makes a value from raw rows, such as rb_agg or hll_agg. This is
- * all that the batch scan knows of one, so a new aggregate needs no change there.
+ * all that the batch scan and the rollups know of one, so a new aggregate needs no change in them.
  *
  * The scan calls the ordinary transition function until a group has a state, and again for any row
  * that has a NULL argument or other parameters than the rows before it. All other rows reach that
@@ -29,6 +29,16 @@ typedef struct BkRows
 	int count;
 } BkRows;
 
+/* What a builder does with the ids in its first argument, if it holds them exactly. */
+typedef enum BkIdUse
+{
+	BK_IDS_NONE,
+	BK_IDS_SET, /* so it also answers count(DISTINCT id) */
+	BK_IDS_COUNTED,
+	BK_IDS_SUMMED,
+	BK_IDS_MAPPED /* to a value from which a row cannot be subtracted; the state is a bsi_partial */
+} BkIdUse;
+
 typedef struct BkBuilder
 {
 	PGFunction transition; /* by which the aggregate is recognised */
@@ -41,6 +51,17 @@ typedef struct BkBuilder
 	 * short-lived memory context, as a transition function does.
 	 */
 	void (*add_rows)(Datum state, const BkRows *rows);
+
+	/* The rest is for rollups, which subtract rows from a set, a count or a sum of ids. */
+	BkIdUse ids;
+	bool has_wide_ids;
+	bool counts_repeats; /* adding a row a second time changes the result */
+
+	/* One row can make a large state, so rollups keep a few rows as they are. */
+	bool is_bulky;
+
+	/* Raises the error that adding the rows to a bulky state would. NULL if there is none. */
+	void (*check_rows)(const BkRows *rows);
 } BkBuilder;
 
 /* Called while the module loads. The builders must be static. */

@@ -4,6 +4,8 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
+#include "utils/fmgrprotos.h"
+#include "utils/numeric.h"
 
 #include "common/value.h"
 
@@ -136,4 +138,17 @@ bk_hex_in(const char *text, const char *type_name, int sqlstate, Node *escontext
 	}
 	SET_VARSIZE(value, VARHDRSZ + size);
 	return value;
+}
+
+Datum
+bk_numeric_of(int128 number)
+{
+	const int64 radix = INT64CONST(1000000000000000000);
+
+	if (number == (int64) number)
+		return NumericGetDatum(int64_to_numeric((int64) number));
+	return DirectFunctionCall2(
+		numeric_add,
+		DirectFunctionCall2(numeric_mul, bk_numeric_of(number / radix), bk_numeric_of(radix)),
+		bk_numeric_of(number % radix));
 }

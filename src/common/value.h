@@ -30,6 +30,8 @@ extern char *bk_hex_out(const char *data, Size size);
  */
 extern bytea *bk_hex_in(const char *text, const char *type_name, int sqlstate, Node *escontext);
 
+extern Datum bk_numeric_of(int128 number);
+
 /* Skips ASCII white space. */
 extern const char *bk_skip_space(const char *text);
 

@@ -44,7 +44,7 @@ add_hashval_rows(Datum state, const BkRows *rows)
 void
 bk_hll_register_hashval_builder(void)
 {
-	static const BkBuilder builder = {bk_hll_add_step, 1, add_hashval_rows};
+	static const BkBuilder builder = {bk_hll_add_step, 1, .add_rows = add_hashval_rows};
 
 	bk_register_builders(&builder, 1);
 }

@@ -1,4 +1,5 @@
-/* The stored forms of a sketch, version 1 and native, as docs/hll-format.md describes them. */
+/* The stored forms of a sketch, version 1 and native, as docs/reference/hll-format.md describes
+ * them. */
 #ifndef BITKIT_HLL_FORMAT_H
 #define BITKIT_HLL_FORMAT_H
 

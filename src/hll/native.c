@@ -197,13 +197,19 @@ void
 bk_hll_register_native_builders(void)
 {
 	static const BkBuilder builders[] = {
-		{bk_hll_agg_step_smallint, 1, add_rows},    {bk_hll_agg_step_integer, 1, add_rows},
-		{bk_hll_agg_step_bigint, 1, add_rows},      {bk_hll_agg_step_text, 1, add_rows},
-		{bk_hll_agg_step_uuid, 1, add_rows},        {bk_hll_agg_step_bytea, 1, add_rows},
-		{bk_hll_agg_step_date, 1, add_rows},        {bk_hll_agg_step_timestamp, 1, add_rows},
-		{bk_hll_agg_step_timestamptz, 1, add_rows}, {bk_hll_agg_step_numeric, 1, add_rows},
-		{bk_hll_agg_step_inet, 1, add_rows},        {bk_hll_agg_step_record, 1, add_rows},
-		{bk_hll_redis_step, 1, add_rows},
+		{bk_hll_agg_step_smallint, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_integer, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_bigint, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_text, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_uuid, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_bytea, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_date, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_timestamp, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_timestamptz, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_numeric, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_inet, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_record, 1, .add_rows = add_rows},
+		{bk_hll_redis_step, 1, .add_rows = add_rows},
 	};
 
 	bk_register_builders(builders, lengthof(builders));

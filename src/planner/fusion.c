@@ -46,7 +46,7 @@ static FuncExpr *
 fuse(PlannerInfo *root, Oid count, Node *set)
 {
 	Oid operation = bk_called_function(set);
-	const BkFusion *fusion = find_fusion(bk_c_function(operation, count), false);
+	const BkFusion *fusion = find_fusion(bk_own_function(operation), false);
 
 	if (fusion == NULL || bk_may_be_grouping_key(root, exprType(set)) ||
 		!bk_may_execute(root, count) || !bk_may_execute(root, operation))
@@ -54,7 +54,7 @@ fuse(PlannerInfo *root, Oid count, Node *set)
 
 	FuncExpr *call = bk_call_beside(root, count, fusion->kernel_name, bk_call_arguments(set));
 
-	return call != NULL && bk_c_function(call->funcid, count) == fusion->kernel ? call : NULL;
+	return call != NULL && bk_own_function(call->funcid) == fusion->kernel ? call : NULL;
 }
 
 BK_FUNCTION(bk_fuse_count)

@@ -42,7 +42,7 @@ is_count(Node *node, const Search *search)
 		return false;
 	if (is_operator(node, "#", 1) ||
 		get_func_support(function) == get_func_support(search->count) ||
-		bk_is_count_kernel(bk_c_function(function, search->count)))
+		bk_is_count_kernel(bk_own_function(function)))
 		return true;
 	foreach (item, is_opclause(node) ? bk_call_arguments(node) : NIL)
 		if (exprType(lfirst(item)) == INT8OID && is_count(lfirst(item), search))

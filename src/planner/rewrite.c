@@ -14,33 +14,6 @@
 #include "compat/planner.h"
 #include "planner/rewrite.h"
 
-Oid
-bk_called_function(Node *call)
-{
-	if (is_opclause(call))
-		return get_opcode(((OpExpr *) call)->opno);
-	return is_funcclause(call) ? ((FuncExpr *) call)->funcid : InvalidOid;
-}
-
-List *
-bk_call_arguments(Node *call)
-{
-	if (is_opclause(call))
-		return ((OpExpr *) call)->args;
-	return is_funcclause(call) ? ((FuncExpr *) call)->args : NIL;
-}
-
-PGFunction
-bk_c_function(Oid function, Oid neighbour)
-{
-	FmgrInfo info;
-
-	if (!OidIsValid(function) || get_func_namespace(function) != get_func_namespace(neighbour))
-		return NULL;
-	fmgr_info(function, &info);
-	return info.fn_addr;
-}
-
 bool
 bk_may_execute(PlannerInfo *root, Oid function)
 {

@@ -4,14 +4,9 @@
 
 #include "nodes/pathnodes.h"
 
+#include "server/own.h"
+
 /* Every function here takes a NULL `root`, which PostgreSQL passes for estimates and indexes. */
-
-/* The function and the arguments of an operator or function call; else InvalidOid and NIL. */
-extern Oid bk_called_function(Node *call);
-extern List *bk_call_arguments(Node *call);
-
-/* The C function behind a function in the schema of `neighbour`; NULL for any other. */
-extern PGFunction bk_c_function(Oid function, Oid neighbour);
 
 /*
  * Whether a rewrite may remove or add a call of the function. The executor checks EXECUTE only on

@@ -15,8 +15,6 @@
 #include "compat/scan.h"
 #include "scan/catalog.h"
 
-#define OWN_SYMBOL_PREFIX "bk_"
-
 BkEquality
 bk_scan_equality(Oid operator_id, Oid collation)
 {
@@ -82,38 +80,6 @@ bk_scan_total_kind(const Aggref *aggregate)
 	}
 }
 
-/* Goes by the symbol's name, because asking for its address would load another module. */
-static bool
-is_own_function(Oid function)
-{
-	HeapTuple row = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-	bool is_own = false;
-
-	if (!HeapTupleIsValid(row))
-		return false;
-	if (((Form_pg_proc) GETSTRUCT(row))->prolang == ClanguageId)
-	{
-		bool is_null;
-		Datum symbol = SysCacheGetAttr(PROCOID, row, Anum_pg_proc_prosrc, &is_null);
-
-		is_own =
-			strncmp(TextDatumGetCString(symbol), OWN_SYMBOL_PREFIX, strlen(OWN_SYMBOL_PREFIX)) == 0;
-	}
-	ReleaseSysCache(row);
-	return is_own;
-}
-
-PGFunction
-bk_scan_function_address(Oid function)
-{
-	FmgrInfo info;
-
-	if (function >= FirstGenbkiObjectId && !is_own_function(function))
-		return NULL;
-	fmgr_info(function, &info);
-	return info.fn_addr;
-}
-
 const BkBuilder *
 bk_scan_builder(const Aggref *aggregate)
 {
@@ -127,33 +93,14 @@ bk_scan_builder(const Aggref *aggregate)
 	const BkBuilder *builder = NULL;
 	bool combines_as_expected = form->aggtranstype == INTERNALOID
 									? !OidIsValid(form->aggcombinefn)
-									: is_own_function(form->aggcombinefn);
+									: bk_own_function(form->aggcombinefn) != NULL;
 
 	if (form->aggkind == AGGKIND_NORMAL && combines_as_expected &&
 		heap_attisnull(row, Anum_pg_aggregate_agginitval, NULL) && !form->aggfinalextra &&
 		!func_strict(form->aggtransfn))
-		builder = bk_find_builder(bk_scan_function_address(form->aggtransfn));
+		builder = bk_find_builder(bk_known_function(form->aggtransfn));
 	ReleaseSysCache(row);
 	return builder;
-}
-
-bool
-bk_scan_is_call(Node *node, Oid *function, List **arguments)
-{
-	if (IsA(node, FuncExpr))
-	{
-		*function = ((FuncExpr *) node)->funcid;
-		*arguments = ((FuncExpr *) node)->args;
-		return true;
-	}
-	if (IsA(node, OpExpr))
-	{
-		set_opfuncid((OpExpr *) node);
-		*function = ((OpExpr *) node)->opfuncid;
-		*arguments = ((OpExpr *) node)->args;
-		return true;
-	}
-	return false;
 }
 
 void
@@ -164,4 +111,18 @@ bk_scan_check_execute(Oid function, Oid role, ObjectType kind)
 	if (result != ACLCHECK_OK)
 		aclcheck_error(result, kind, get_func_name(function));
 	InvokeFunctionExecuteHook(function);
+}
+
+Oid
+bk_aggregate_state_type(Oid aggregate)
+{
+	HeapTuple row = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggregate));
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for aggregate %u", aggregate);
+
+	Oid type = ((Form_pg_aggregate) GETSTRUCT(row))->aggtranstype;
+
+	ReleaseSysCache(row);
+	return type;
 }

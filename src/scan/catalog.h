@@ -5,6 +5,7 @@
 #include "nodes/parsenodes.h"
 
 #include "common/builder.h"
+#include "server/own.h"
 
 /* How values are told apart. Each kind is equal exactly when its bytes are. */
 typedef enum BkEquality
@@ -32,11 +33,7 @@ extern BkTotalKind bk_scan_total_kind(const Aggref *aggregate);
 /* NULL unless the aggregate is a builder whose partial states can be written out and combined. */
 extern const BkBuilder *bk_scan_builder(const Aggref *aggregate);
 
-/* The code of one of bitkit's or the server's own C functions, or NULL for any other function. */
-extern PGFunction bk_scan_function_address(Oid function);
-
-/* Whether the node is a call of a function or an operator, and if so of what. */
-extern bool bk_scan_is_call(Node *node, Oid *function, List **arguments);
+extern Oid bk_aggregate_state_type(Oid aggregate);
 
 /* Checks the right to execute a function, as the executor does for each one that it will call. */
 extern void bk_scan_check_execute(Oid function, Oid role, ObjectType kind);

@@ -11,7 +11,7 @@
 #include "scan/key_words.h"
 #include "scan/read/strings.h"
 
-#define FIRST_SLOT_BITS 8
+#define FIRST_SLOT_BITS 4
 #define PREFETCH_ROWS 16
 
 /* Words are also indexed directly while they span at most this many times their number. */

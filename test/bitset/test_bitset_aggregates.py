@@ -84,7 +84,7 @@ def test_running_build(shared_db):
         SELECT bitset_to_array(bitset_agg(n) OVER (ORDER BY i)),
                bitset_to_array(bitset_agg(n) OVER (ORDER BY i ROWS 1 PRECEDING))
         FROM unnest('{NULL,9000000,3,NULL,70}'::int[]) WITH ORDINALITY t(n, i)""") == [
-        (None, None),
+        ([], []),
         ([9000000], [9000000]),
         ([3, 9000000], [3, 9000000]),
         ([3, 9000000], [3]),
@@ -114,9 +114,7 @@ def test_build(db, plan):
         SELECT site, nullif(abs(hashint4(n) % CASE WHEN site > 495 THEN 9000000 ELSE site * 40 + 1 END), 0) AS uid
         FROM generate_series(1, 60000) n, mod(n, 500) site;
         ANALYZE events""")
-    expected = db.rows(
-        "SELECT site, array_agg(DISTINCT uid) FILTER (WHERE uid IS NOT NULL) FROM events GROUP BY 1 ORDER BY 1"
-    )
+    expected = db.rows("SELECT site, array_remove(array_agg(DISTINCT uid), NULL) FROM events GROUP BY 1 ORDER BY 1")
     query = "SELECT site, bitset_to_array(bitset_agg(uid)) FROM events GROUP BY 1"
     db.execute("SET bitkit.enable_batch_scan = off")
     if plan == "parallel":

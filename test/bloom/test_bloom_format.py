@@ -1,4 +1,4 @@
-"""The stored format, against a second implementation written from docs/bloom-format.md."""
+"""The stored format, against a second implementation written from docs/reference/bloom-format.md."""
 
 import hashlib
 import math
@@ -102,7 +102,7 @@ def test_golden_shapes(shared_db, error, steps, hashes):
 @pytest.mark.parametrize("key_type", KEY_TYPES)
 def test_example_probe_agrees_with_sql(db, key_type):
     keys = random_keys(key_type, 4000)
-    db.execute("SELECT bloom_table_create('seen', 1000, 0.005)")
+    db.execute("SELECT bloom_table_create('seen', 2000, 0.005)")
     db.execute(f"SELECT bloom_table_add_many('seen', %s::{key_type}[])", [keys[:2000]])
     seen = EXAMPLE["Bloom"](db.value("SELECT bloom_table_export('seen')::bytea"))
     answers = db.rows(f"SELECT bloom_table_contains('seen', k) FROM unnest(%s::{key_type}[]) k", [keys])

@@ -1,4 +1,4 @@
-"""docs/bsi-format.md written out in Python, and seeded maps that reach every form in it."""
+"""docs/reference/bsi-format.md written out in Python, and seeded maps that reach every form in it."""
 
 import struct
 from dataclasses import dataclass

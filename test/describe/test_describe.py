@@ -87,4 +87,4 @@ def test_every_type_that_users_store_has_a_line(shared_db):
            WHERE typnamespace = 'public'::regnamespace AND typtype = 'b' AND typcategory <> 'A'
              AND NOT EXISTS (SELECT FROM pg_proc WHERE proname = 'bitkit_describe' AND proargtypes[0] = t.oid)"""
     )
-    assert [name for (name,) in lacking if not name.endswith(("_state", "_partial"))] == []
+    assert [name for (name,) in lacking if not name.endswith(("_state", "_partial", "_relation"))] == []

@@ -9,7 +9,7 @@ import dialects
 import pytest
 import shapes
 from drawing import difference
-from support.releases import release_1_0
+from support.releases import release
 from support.samples import INTERNAL_TYPES
 
 QUICK_SEEDS = 2
@@ -59,7 +59,7 @@ def test_it_finds_the_faults_of_release_1_0():
         "an integer that is not sign-extended": (narrow, shapes.hashed_keys),
         "a crash in the index rewrite": (narrow, shapes.audiences_that_depend_on_the_row),
     }
-    with release_1_0() as cluster, cluster.connect() as db:
+    with release("1.0") as cluster, cluster.connect() as db:
         db.execute("CREATE EXTENSION bitkit")
         assert first_difference(db, bitset, shapes.expressions, range(10)) is None
         assert [fault for fault, case in faults.items() if not first_difference(db, *case, range(10))] == []

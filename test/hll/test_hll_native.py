@@ -1,4 +1,4 @@
-"""Native sketches have the bytes that docs/hll-format.md describes, however they were built."""
+"""Native sketches have the bytes that docs/reference/hll-format.md describes, however they were built."""
 
 import random
 import uuid

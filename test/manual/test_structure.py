@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support import TOP
 
-PAGES = sorted([*TOP.glob("*.md"), *TOP.glob("docs/*.md"), *TOP.glob("src/**/README.md")])
+PAGES = sorted([*TOP.glob("*.md"), *TOP.glob("docs/**/*.md"), *TOP.glob("src/**/README.md")])
 SOURCES = sorted(TOP.glob("src/**/*.[ch]"))
 FUNCTIONS = """FROM pg_proc p JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
                JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'bitkit'"""
@@ -34,7 +34,7 @@ def test_the_readme_lists_every_page():
 def test_the_function_index_is_current(db):
     assert db.rows(f"SELECT p.oid::regprocedure::text {FUNCTIONS} WHERE obj_description(p.oid) IS NULL") == []
     made = subprocess.check_output([TOP / "scripts/function-index"], text=True)
-    assert made == (TOP / "docs/functions.md").read_text(), "the page says how to make it again"
+    assert made == (TOP / "docs/reference/functions.md").read_text(), "the page says how to make it again"
 
 
 def test_grep_finds_every_symbol_that_the_sql_names(db):

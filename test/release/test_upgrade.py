@@ -1,4 +1,4 @@
-"""The two promises: 1.0's SQL keeps working, and what 1.0 stored still opens."""
+"""The two promises: a release's SQL keeps working, and what it stored still opens."""
 
 import hashlib
 import re
@@ -6,17 +6,24 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import TOP, database, every_type, samples
-from support.releases import release_1_0
+from support import database, every_type, samples
+from support.releases import release
 
 EXTENSIONS = Path(subprocess.check_output(["pg_config", "--sharedir"], text=True).strip()) / "extension"
 RELEASED_SCRIPTS = {"bitkit--1.0.sql": "01c09129d51064cd", "bitkit--1.0--1.1.sql": "56183d6cd275d0ae"}
 
 SIGNATURES = """
-    SELECT pg_describe_object(classid, objid, 0),
-           (SELECT (prorettype::regtype, proretset, prokind, proargnames, pronargdefaults)::text
-            FROM pg_proc WHERE (tableoid, oid) = (classid, objid))
-    FROM pg_depend WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'bitkit')"""
+    SELECT coalesce(proname, pg_describe_object(classid, objid, 0)),
+           ARRAY(SELECT concat(n, ' ', t::regtype) FROM unnest(proargnames, coalesce(proallargtypes,
+           proargtypes::oid[])) u(n, t)),
+           coalesce(pronargs - pronargdefaults, 0), (prorettype::regtype, proretset, prokind)::text
+    FROM pg_depend LEFT JOIN pg_proc p ON (p.tableoid, p.oid) = (classid, objid)
+    WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'bitkit')
+      AND coalesce(obj_description(p.oid), '') !~ '^(Internal|(Aggregate|Planner) support|The trigger that)'"""
+
+
+def astuple(signature):
+    return signature[0], tuple(signature[1]), *signature[2:]
 
 
 def catalog(db):
@@ -38,7 +45,7 @@ def test_an_updated_catalog_equals_a_fresh_one(release, schema):
         for db, version in [(updated, f"VERSION '{release}'"), (fresh, "")]:
             db.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}; CREATE EXTENSION bitkit SCHEMA {schema} {version}")
         updated.execute("ALTER EXTENSION bitkit UPDATE")
-        assert sorted(catalog(updated) ^ catalog(fresh)) == []
+        assert "\n".join(sorted(catalog(updated) ^ catalog(fresh))) == ""
 
 
 @pytest.mark.parametrize(
@@ -56,11 +63,21 @@ def test_the_comparison_sees_a_difference(db, change, trace):
     assert trace in "\n".join(catalog(db) - before)
 
 
-def test_the_update_keeps_every_object_and_signature():
-    with database("bitkit VERSION '1.0'") as db:
-        released = set(db.rows(SIGNATURES))
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+def test_the_update_keeps_every_documented_call(version):
+    """A function may gain arguments that have defaults, and columns at the end."""
+    with database(f"bitkit VERSION '{version}'") as db:
+        released = db.rows(SIGNATURES)
         db.execute("ALTER EXTENSION bitkit UPDATE")
-        assert released - set(db.rows(SIGNATURES)) == set()
+        now = db.rows(SIGNATURES)
+    lost = [
+        (name, arguments)
+        for name, arguments, required, result in set(map(astuple, released)) - set(map(astuple, now))
+        if not any(
+            (n, r) == (name, result) and a[: len(arguments)] == list(arguments) and q <= required for n, a, q, r in now
+        )
+    ]
+    assert lost == []
 
 
 def answers(db, calls):
@@ -69,30 +86,33 @@ def answers(db, calls):
 
 
 @pytest.mark.slow
-def test_what_the_released_library_stored_survives_each_step():
-    with release_1_0() as cluster:
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+def test_what_the_released_library_stored_survives_each_step(version):
+    with release(version) as cluster:
         with cluster.connect() as db:
             db.execute("CREATE EXTENSION bitkit")
             every_type.create(db)
-            calls = samples.aggregate_calls(db)
+            calls = [call for call in samples.aggregate_calls(db) if "bitkit_rollup" not in call]
             stored, expected = every_type.contents(db), answers(db, calls)
+            old_dump = subprocess.check_output(["pg_dump", "-h", db.info.host, "postgres"])
 
         def assert_whole(db):
             assert (every_type.contents(db), answers(db, calls)) == (stored, expected)
+
+        def update(db):
+            assert_whole(db)
+            db.execute("ALTER EXTENSION bitkit UPDATE")
+            assert_whole(db)
             with db.transaction(force_rollback=True):
                 every_type.assert_usable(db)
 
         cluster.install_current()
         with cluster.connect() as db:
-            assert db.value("SELECT extversion FROM pg_extension WHERE extname = 'bitkit'") == "1.0"
-            assert_whole(db)
-            dumps = [subprocess.check_output(["pg_dump", "-h", db.info.host, "postgres"])]
-            db.execute("ALTER EXTENSION bitkit UPDATE")
-            assert_whole(db)
-            dumps.append(subprocess.check_output(["pg_dump", "-h", db.info.host, "postgres"]))
+            update(db)
+            new_dump = subprocess.check_output(["pg_dump", "-h", db.info.host, "postgres"])
 
-    for dump in dumps:
-        with database(None) as restored:
+    for dump, extension in [(old_dump, f"bitkit VERSION '{version}'"), (new_dump, None)]:
+        with database(extension) as restored:
             command = ["psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-d", restored.info.dbname]
             subprocess.run(command, input=dump, check=True, stdout=subprocess.DEVNULL)
-            assert_whole(restored)
+            update(restored)

@@ -177,7 +177,7 @@ def test_partitions_are_pruned_at_every_stage(session):
         assert NODE in session.plan(statement)
         assert tables_read(statement) == ["part1"]
         assert session.value(statement) == 10000
-    assert session.value("EXECUTE q(9)") is None
+    assert session.value("EXECUTE q(9)") == 0
 
 
 @pytest.mark.parametrize("table", ["events", "parts"])

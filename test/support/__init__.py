@@ -53,6 +53,18 @@ class Session(psycopg.Connection):
                    WHERE datname = current_database() AND age(backend_xmin) >= age(%s::xid8::xid)"""
         wait_for(lambda: self.value(older, [now]) == 0)
 
+    def warnings(self):
+        """A list to which the session's warnings are added from now on."""
+        found = []
+        self.add_notice_handler(lambda n: n.severity == "WARNING" and found.append(n.message_primary))
+        return found
+
+    def wait_until_blocked(self, other):
+        wait_for(lambda: self.value("SELECT pg_blocking_pids(%s) <> '{}'", [other.info.backend_pid]))
+
+    def address(self):
+        return f"host={self.info.host} port={self.info.port} dbname={self.info.dbname} user={self.info.user}"
+
     def another(self):
         """A second session in the same database."""
         return connect(self.info.dbname, host=self.info.host, port=self.info.port)
@@ -100,6 +112,23 @@ def database(extension="bitkit", options="", **server):
                 yield db
         finally:
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def new_roles(db, count):
+    names = [f"role_{uuid.uuid4().hex}" for _ in range(count)]
+    for name in names:
+        db.execute(f"CREATE ROLE {name}; GRANT CREATE ON SCHEMA public TO {name}")
+    try:
+        yield names
+    finally:
+        db.execute(f"RESET ROLE; DROP OWNED BY {', '.join(names)} CASCADE; DROP ROLE {', '.join(names)}")
+
+
+def copy_database(source, target, *restore_options, dump_options=()):
+    dump = private_folder() / "dump"
+    subprocess.run(["pg_dump", "-Fc", "--no-sync", *dump_options, "-f", dump, source.address()], check=True)
+    subprocess.run(["pg_restore", "--exit-on-error", *restore_options, "-d", target.address(), dump], check=True)
 
 
 def private_folder():
@@ -153,7 +182,9 @@ class Cluster:
         self.start()
         return self
 
-    def __exit__(self, *exception):
+    def __exit__(self, failure, *details):
+        if failure:
+            print((self.folder / "log").read_text(errors="replace")[-5000:])
         if (self.folder / "data/postmaster.pid").exists():
             self.stop("immediate")
         shutil.rmtree(self.folder)

@@ -1,4 +1,4 @@
-"""Sketches in plain Python, written from docs/hll-format.md, as the tests' independent answer."""
+"""Sketches in plain Python, written from docs/reference/hll-format.md, as the tests' independent answer."""
 
 import math
 import struct

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support import TOP, Cluster, private_folder
 
-COMMIT_1_0 = "fac4a1a"
+COMMITS = {"1.0": "fac4a1a", "1.1": "94b1e3b"}
 
 
 def checkout(commit):
@@ -41,9 +41,9 @@ class ReleaseCluster(Cluster):
 
 
 @contextmanager
-def release_1_0(settings=""):
-    """A running Cluster whose bitkit is 1.0, library and all."""
-    cluster = ReleaseCluster(COMMIT_1_0, settings)
+def release(version, settings=""):
+    """A running Cluster whose bitkit is that release, library and all."""
+    cluster = ReleaseCluster(COMMITS[version], settings)
     try:
         with cluster:
             yield cluster

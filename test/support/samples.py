@@ -24,7 +24,7 @@ ROWS = ROWS_1_0.replace(
 )
 
 # Types that hold an aggregate's unfinished work, and that users do not store.
-INTERNAL_TYPES = "_(state|part|partial)$"
+INTERNAL_TYPES = "_(state|part|partial)$|bitkit_relation"
 
 COLUMN = {
     "inet": "an_inet",

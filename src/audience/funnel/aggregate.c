@@ -199,10 +199,10 @@ void
 bk_funnel_init(void)
 {
 	static const BkBuilder builders[] = {
-		{bk_rb_funnel_trans, ARG_STEPS, add_narrow_rows},
-		{bk_rb_funnel_trans_interval, ARG_STEPS, add_narrow_rows},
-		{bk_rb64_funnel_trans, ARG_STEPS, add_wide_rows},
-		{bk_rb64_funnel_trans_interval, ARG_STEPS, add_wide_rows},
+		{bk_rb_funnel_trans, ARG_STEPS, .add_rows = add_narrow_rows},
+		{bk_rb_funnel_trans_interval, ARG_STEPS, .add_rows = add_narrow_rows},
+		{bk_rb64_funnel_trans, ARG_STEPS, .add_rows = add_wide_rows},
+		{bk_rb64_funnel_trans_interval, ARG_STEPS, .add_rows = add_wide_rows},
 	};
 
 	bk_register_builders(builders, lengthof(builders));

@@ -1,4 +1,5 @@
-/* The stored format, which docs/bsi-format.md gives byte for byte, and reading a block of it. */
+/* The stored format, which docs/reference/bsi-format.md gives byte for byte, and reading a block of
+ * it. */
 #ifndef BITKIT_BSI_CORE_FORMAT_H
 #define BITKIT_BSI_CORE_FORMAT_H
 

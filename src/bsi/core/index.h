@@ -18,7 +18,7 @@
 
 typedef struct BkBsi
 {
-	const char *data; /* the bytes of docs/bsi-format.md, with no alignment */
+	const char *data; /* the bytes of docs/reference/bsi-format.md, with no alignment */
 	Size size;
 	bytea *owned; /* the varlena around `data` if it was made here, or NULL if it is borrowed */
 	BkWidth width;

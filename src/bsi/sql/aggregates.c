@@ -150,10 +150,14 @@ void
 bk_bsi_register_builders(void)
 {
 	static const BkBuilder builders[] = {
-		{bk_bsi_sum_trans, 2, add_pairs}, {bk_bsi64_sum_trans, 2, add_pairs},
-		{bk_bsi_min_trans, 2, add_pairs}, {bk_bsi64_min_trans, 2, add_pairs},
-		{bk_bsi_max_trans, 2, add_pairs}, {bk_bsi64_max_trans, 2, add_pairs},
-		{bk_bsi_count_trans, 1, add_ids}, {bk_bsi64_count_trans, 1, add_ids},
+		{bk_bsi_sum_trans, 2, add_pairs, BK_IDS_SUMMED, .counts_repeats = true},
+		{bk_bsi64_sum_trans, 2, add_pairs, BK_IDS_SUMMED, true, .counts_repeats = true},
+		{bk_bsi_count_trans, 1, add_ids, BK_IDS_COUNTED, .counts_repeats = true},
+		{bk_bsi64_count_trans, 1, add_ids, BK_IDS_COUNTED, true, .counts_repeats = true},
+		{bk_bsi_min_trans, 2, add_pairs, .ids = BK_IDS_MAPPED},
+		{bk_bsi64_min_trans, 2, add_pairs, BK_IDS_MAPPED, .has_wide_ids = true},
+		{bk_bsi_max_trans, 2, add_pairs, .ids = BK_IDS_MAPPED},
+		{bk_bsi64_max_trans, 2, add_pairs, BK_IDS_MAPPED, .has_wide_ids = true},
 	};
 
 	bk_register_builders(builders, lengthof(builders));
@@ -202,15 +206,8 @@ BK_FUNCTION(bk_bsi_max_combine)
 
 BK_ROARING_FUNCTION(bk_bsi_agg_final, bk_bsi64_agg_final)
 {
-	BkBsi partial = read_partial(PG_GETARG_DATUM(0));
+	BkBsi partial = PG_ARGISNULL(0) ? bk_bsi_empty(width) : read_partial(PG_GETARG_DATUM(0));
 
 	check_width(&partial, width);
 	return bk_final_result(fcinfo, bk_bsi_result(&partial));
-}
-
-BK_FUNCTION(bk_bsi_partial_final)
-{
-	BkBsi partial = read_partial(PG_GETARG_DATUM(0));
-
-	return bk_final_result(fcinfo, bk_bsi_partial_result(&partial));
 }

@@ -10,6 +10,7 @@
 
 #include "bsi/core/figures.h"
 #include "bsi/sql/datum.h"
+#include "common/value.h"
 #include "roaring/sql/datum.h"
 
 typedef struct Question
@@ -30,19 +31,6 @@ read_question(FunctionCallInfo fcinfo, int last)
 }
 
 static Datum
-numeric_of(int128 number)
-{
-	const int64 radix = INT64CONST(1000000000000000000);
-
-	if (number == (int64) number)
-		return NumericGetDatum(int64_to_numeric((int64) number));
-	return DirectFunctionCall2(
-		numeric_add,
-		DirectFunctionCall2(numeric_mul, numeric_of(number / radix), numeric_of(radix)),
-		numeric_of(number % radix));
-}
-
-static Datum
 total(FunctionCallInfo fcinfo, bool as_mean)
 {
 	Question question = read_question(fcinfo, 1);
@@ -51,8 +39,8 @@ total(FunctionCallInfo fcinfo, bool as_mean)
 
 	if (count == 0)
 		PG_RETURN_NULL();
-	return as_mean ? DirectFunctionCall2(numeric_div, numeric_of(sum), numeric_of(count))
-				   : numeric_of(sum);
+	return as_mean ? DirectFunctionCall2(numeric_div, bk_numeric_of(sum), bk_numeric_of(count))
+				   : bk_numeric_of(sum);
 }
 
 BK_FUNCTION(bk_bsi_sum)

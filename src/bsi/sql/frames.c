@@ -66,4 +66,16 @@ BK_FRAME_PUSH(bk_bsi_min_window_push, index_methods, BK_BSI_LEAST);
 BK_FRAME_PUSH(bk_bsi_max_window_push, index_methods, BK_BSI_GREATEST);
 BK_FRAME_PUSH(bk_bsi_tally_window_push, bitmap_methods, BK_WIDTH_32);
 BK_FRAME_PUSH(bk_bsi64_tally_window_push, bitmap_methods, BK_WIDTH_64);
-BK_FRAME_FINAL(bk_bsi_window_final, frame_result);
+
+BK_ROARING_FUNCTION(bk_bsi_window_final, bk_bsi64_window_final)
+{
+	Datum result = bk_frame_final(fcinfo, frame_result);
+
+	if (!fcinfo->isnull)
+		return result;
+
+	BkBsi empty = bk_bsi_empty(width);
+
+	fcinfo->isnull = false;
+	return bk_bsi_result(&empty);
+}

@@ -92,8 +92,8 @@ computed_members(SupportRequestIndexCondition *request, Node *bitmap, uint64 exp
 		request->root, request->funcid, is_wide ? "rb64_index_keys" : "rb_index_keys",
 		list_make3(bitmap, length, makeNullConst(INTERNALOID, -1, InvalidOid)));
 
-	if (call == NULL || bk_c_function(call->funcid, request->funcid) !=
-							(is_wide ? bk_rb64_index_keys : bk_rb_index_keys))
+	if (call == NULL ||
+		bk_own_function(call->funcid) != (is_wide ? bk_rb64_index_keys : bk_rb_index_keys))
 		call = bk_call_beside(request->root, request->funcid,
 							  is_wide ? "rb64_to_array" : "rb_to_array", list_make1(bitmap));
 	return (Node *) call;

@@ -121,8 +121,15 @@ void
 bk_roaring_register_builders(void)
 {
 	static const BkBuilder builders[] = {
-		{.transition = bk_rb_build_trans, .columns = 1, .add_rows = add_narrow_rows},
-		{.transition = bk_rb64_build_trans, .columns = 1, .add_rows = add_wide_rows},
+		{.transition = bk_rb_build_trans,
+		 .columns = 1,
+		 .add_rows = add_narrow_rows,
+		 .ids = BK_IDS_SET},
+		{.transition = bk_rb64_build_trans,
+		 .columns = 1,
+		 .add_rows = add_wide_rows,
+		 .ids = BK_IDS_SET,
+		 .has_wide_ids = true},
 	};
 
 	bk_register_builders(builders, lengthof(builders));
@@ -156,9 +163,13 @@ BK_ROARING_FUNCTION(bk_rb_xor_trans, bk_rb64_xor_trans)
 	return add_bitmap(fcinfo, BK_XOR, width);
 }
 
+/* The peer's aggregates have strict final functions, and so give NULL for no rows. */
 static BkSet
 final_view(FunctionCallInfo fcinfo, BkWidth width)
 {
+	if (PG_ARGISNULL(0))
+		return (BkSet){0};
+
 	State *state = bk_expanded_get(PG_GETARG_DATUM(0), &state_methods);
 
 	return state != NULL ? bk_accumulator_view(&state->accumulator) : *BK_GETARG_SET(0);

@@ -36,7 +36,7 @@ set_arguments(Call *call, const BkVector *arguments, int row)
 static void
 call_for_each_row(Call *call, const BkVector *arguments, int count, BkVector *result)
 {
-	MemoryContext scratch = call->base.evaluator->parent->ps_ExprContext->ecxt_per_tuple_memory;
+	MemoryContext scratch = call->base.evaluator->context->ecxt_per_tuple_memory;
 
 	for (int row = 0; row < count; row++)
 	{
@@ -181,18 +181,17 @@ takes_call(Expr *node, Oid function, const List *arguments)
 		if (!bk_expression_is_light(lfirst(item)))
 			return false;
 	return list_length(arguments) <= MAX_ARGUMENTS && get_typbyval(exprType((Node *) node)) &&
-		   func_strict(function) && bk_scan_function_address(function) != NULL;
+		   func_strict(function) && bk_known_function(function) != NULL;
 }
 
 BkExpression *
 bk_compile_call(BkEvaluator *evaluator, Expr *node)
 {
-	Oid function;
-	List *arguments;
+	Oid function = bk_called_function((Node *) node);
+	List *arguments = bk_call_arguments((Node *) node);
 	ListCell *item;
 
-	if (!bk_scan_is_call((Node *) node, &function, &arguments) ||
-		!takes_call(node, function, arguments))
+	if (!OidIsValid(function) || !takes_call(node, function, arguments))
 		return NULL;
 
 	Call *call = bk_expression_create(evaluator, node, sizeof(Call), evaluate_call);

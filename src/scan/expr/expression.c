@@ -1,11 +1,13 @@
 /* Choosing how each part of an expression is evaluated. */
 #include "prelude.h"
 
+#include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
 #include "scan/expr/expression.h"
+#include "server/own.h"
 
 typedef struct Column
 {
@@ -20,7 +22,9 @@ bk_evaluator_create(PlanState *parent, double rows)
 	MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext, "bitkit expressions",
 												 ALLOCSET_START_SMALL_SIZES);
 
-	*evaluator = (BkEvaluator){parent, rows, memory, 1};
+	*evaluator = (BkEvaluator){
+		parent, parent != NULL ? parent->ps_ExprContext : CreateStandaloneExprContext(), rows,
+		memory, 1};
 	return evaluator;
 }
 
@@ -43,19 +47,11 @@ bk_expression_create(BkEvaluator *evaluator, const Expr *node, Size size,
 	return expression;
 }
 
-static Expr *
-without_relabeling(Expr *node)
-{
-	while (IsA(node, RelabelType))
-		node = ((RelabelType *) node)->arg;
-	return node;
-}
-
 bool
 bk_expression_is_light(Expr *operand)
 {
-	return IsA(without_relabeling(operand), Var) || get_typbyval(exprType((Node *) operand)) ||
-		   !contain_var_clause((Node *) operand);
+	return IsA(bk_without_relabeling((Node *) operand), Var) ||
+		   get_typbyval(exprType((Node *) operand)) || !contain_var_clause((Node *) operand);
 }
 
 static BkVector
@@ -85,6 +81,8 @@ compile_for_batches(BkEvaluator *evaluator, Expr *node)
 			return bk_compile_boolean_array(evaluator, (ArrayExpr *) node);
 		case T_BoolExpr:
 			return bk_compile_logic(evaluator, (BoolExpr *) node);
+		case T_CaseExpr:
+			return bk_compile_case(evaluator, (CaseExpr *) node);
 		case T_NullTest:
 			return bk_compile_null_test(evaluator, (NullTest *) node);
 		case T_ScalarArrayOpExpr:
@@ -98,7 +96,7 @@ BkExpression *
 bk_expression_compile(BkEvaluator *evaluator, Expr *node)
 {
 	check_stack_depth();
-	node = without_relabeling(node);
+	node = (Expr *) bk_without_relabeling((Node *) node);
 	if (!contain_var_clause((Node *) node))
 		return bk_compile_fixed(evaluator, node);
 

@@ -12,7 +12,8 @@
 /* What the expressions of one plan node share. */
 typedef struct BkEvaluator
 {
-	PlanState *parent;
+	PlanState *parent; /* NULL outside a plan */
+	ExprContext *context;
 	double rows;          /* an estimate, for each scan */
 	MemoryContext memory; /* for what is worked out once a scan, such as a lookup table */
 	uint64 scan;          /* tells whether such work is of this scan, and is never 0 */
@@ -66,6 +67,7 @@ extern bool bk_expression_is_light(Expr *operand);
 
 extern BkExpression *bk_compile_boolean_array(BkEvaluator *evaluator, ArrayExpr *node);
 extern BkExpression *bk_compile_call(BkEvaluator *evaluator, Expr *node);
+extern BkExpression *bk_compile_case(BkEvaluator *evaluator, CaseExpr *node);
 extern BkExpression *bk_compile_in_list(BkEvaluator *evaluator, ScalarArrayOpExpr *node);
 extern BkExpression *bk_compile_logic(BkEvaluator *evaluator, BoolExpr *node);
 extern BkExpression *bk_compile_null_test(BkEvaluator *evaluator, NullTest *node);

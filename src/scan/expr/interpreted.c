@@ -30,7 +30,7 @@ typedef struct ByRow
 static Datum
 run(const BkExpression *expression, ExprState *state, bool *is_null)
 {
-	ExprContext *context = expression->evaluator->parent->ps_ExprContext;
+	ExprContext *context = expression->evaluator->context;
 	Datum value = ExecEvalExprSwitchContext(state, context, is_null);
 
 	if (*is_null)
@@ -95,7 +95,7 @@ evaluate_by_row(BkExpression *expression, const BkBatch *batch)
 
 	for (int c = 0; c < column_count; c++)
 		inputs[c] = bk_batch_column(batch, (AttrNumber) list_nth_int(by_row->columns, c));
-	expression->evaluator->parent->ps_ExprContext->ecxt_scantuple = slot;
+	expression->evaluator->context->ecxt_scantuple = slot;
 	for (int row = 0; row < batch->count; row++)
 	{
 		bool is_null;
@@ -149,7 +149,7 @@ bk_compile_by_row(BkEvaluator *evaluator, Expr *node)
 	foreach (item, columns)
 		by_row->columns = list_append_unique_int(by_row->columns, lfirst_node(Var, item)->varattno);
 	by_row->state = ExecInitExpr(node, evaluator->parent);
-	by_row->slot = ExecStoreAllNullTuple(
-		ExecInitExtraTupleSlot(evaluator->parent->state, row_type_of(columns), &TTSOpsVirtual));
+	by_row->slot =
+		ExecStoreAllNullTuple(MakeSingleTupleTableSlot(row_type_of(columns), &TTSOpsVirtual));
 	return &by_row->base;
 }

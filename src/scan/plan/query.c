@@ -17,14 +17,9 @@
 static bool
 is_probe(Node *node)
 {
-	Oid function;
-	List *arguments;
+	PGFunction address = bk_own_function(bk_called_function(node));
+	List *arguments = bk_call_arguments(node);
 	ListCell *item;
-
-	if (!bk_scan_is_call(node, &function, &arguments))
-		return false;
-
-	PGFunction address = bk_scan_function_address(function);
 
 	if (!bk_is_probe(address))
 		return false;

@@ -1,0 +1,7 @@
+-- The builders of exact values give the empty value for no rows.
+--@ take 24-roaring-aggregates.sql FUNCTION @RB@_agg_set_final(
+--@ replace 24-roaring-aggregates.sql AGGREGATE @RB@_@NAME@(@INPUT@)
+--@ replace 33-bsi-aggregates.sql FUNCTION @BSI@_agg_final(
+--@ replace 33-bsi-aggregates.sql FUNCTION @BSI@_window_final(
+--@ take 62-bitset-aggregates.sql FUNCTION bitset_build_final(
+--@ replace 62-bitset-aggregates.sql AGGREGATE bitset_agg(

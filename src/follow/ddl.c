@@ -1,0 +1,244 @@
+/*
+ * What the event triggers do. No answer depends on them, since a change that they miss alters a
+ * stamp. They keep followers live as partitions come and go, and warn of what sets one aside.
+ */
+#include "prelude.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_proc.h"
+#include "executor/spi.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "follow/capture.h"
+#include "follow/ddl.h"
+#include "follow/leaves.h"
+#include "follow/links.h"
+#include "follow/proof.h"
+#include "follow/records.h"
+#include "server/catalog.h"
+
+static BkDdlListener listeners[3];
+static int listener_count;
+
+void
+bk_listen_to_ddl(BkDdlListener listener)
+{
+	Assert(listener_count < (int) lengthof(listeners));
+	listeners[listener_count++] = listener;
+}
+
+static bool
+was_attached_by_this_transaction(Oid table)
+{
+	List *ancestry = bk_table_ancestry(table);
+	ListCell *item, *link;
+
+	foreach (item, ancestry)
+	{
+		List *rows = bk_catalog_rows_by_oid(InheritsRelationId, InheritsRelidSeqnoIndexId,
+											Anum_pg_inherits_inhrelid, lfirst_oid(item));
+
+		foreach (link, rows)
+			if (get_rel_relispartition(lfirst_oid(item)) &&
+				TransactionIdIsCurrentTransactionId(
+					HeapTupleHeaderGetXmin(((HeapTuple) lfirst(link))->t_data)))
+				return true;
+	}
+	return false;
+}
+
+static void
+add_new_leaves(BkFollower *follower)
+{
+	List *leaves = bk_followed_leaves(follower);
+	const List *records = bk_latest_records(follower);
+	ListCell *item;
+
+	foreach (item, leaves)
+	{
+		Oid leaf = lfirst_oid(item);
+
+		if (bk_find_record(records, BK_RECORD_LEAF, leaf) != NULL ||
+			!was_attached_by_this_transaction(leaf))
+			continue;
+		bk_require_followable(follower, list_make1_oid(leaf));
+		LockRelationOid(leaf, ShareRowExclusiveLock);
+		bk_start_capture(leaf);
+		follower = bk_lock_follower(follower->relation, NULL, RowExclusiveLock);
+		follower->kind->leaf_added(follower, leaf);
+		bk_restamp_leaves(follower, list_make1_oid(leaf));
+	}
+}
+
+void
+bk_remove_old_leaves(BkFollower *follower)
+{
+	const List *tables = bk_followed_tables(follower);
+	ListCell *item;
+
+	/* After a restore, a filter's records name tables of another database. */
+	if (follower->kind->leaf_removed == NULL &&
+		bk_functions_record(follower, bk_latest_records(follower)) == NULL)
+		return;
+	foreach (item, bk_latest_records(follower))
+	{
+		BkRecord record = *(BkRecord *) lfirst(item);
+		bool exists = get_rel_name(record.table) != NULL;
+
+		if (record.kind == BK_RECORD_LEAF ? list_member_oid(tables, record.table)
+										  : record.kind != BK_RECORD_DETACHED || exists)
+			continue;
+		if (!bk_delete_record(follower, &record))
+			continue;
+		if (follower->kind->leaf_removed != NULL)
+			follower->kind->leaf_removed(follower, &record, exists);
+		if (exists)
+			bk_end_unused_capture(list_make1_oid(record.table));
+	}
+}
+
+/* A follower that is being restored has faults that the rest of the restore mends. */
+static void
+warn_of_problem(BkFollower *follower)
+{
+	const List *records = bk_latest_records(follower);
+	List *unproved;
+
+	if (bk_functions_record(follower, records) == NULL ||
+		bk_find_record(records, BK_RECORD_UNFILLED, InvalidOid) != NULL)
+		return;
+
+	BkProblem problem = bk_examine(follower, records, bk_followed_leaves(follower), &unproved);
+
+	if (follower->lacks_rights && problem.text == follower->fault)
+		bk_warn_of_problem(follower, problem);
+	else if (problem.text != NULL &&
+			 bk_find_record(records, BK_RECORD_UNCHECKED, InvalidOid) == NULL)
+		bk_set_aside(follower, problem);
+}
+
+static void
+reconcile(const List *followers)
+{
+	static void (*const steps[])(BkFollower *) = {bk_remove_old_leaves, add_new_leaves,
+												  warn_of_problem};
+	ListCell *item;
+
+	foreach (item, followers)
+		for (Size i = 0; i < lengthof(steps); i++)
+		{
+			BkFollower *follower = bk_follower(lfirst_oid(item), NULL);
+
+			if (follower != NULL && OidIsValid(follower->record_table))
+				steps[i](follower);
+		}
+}
+
+static bool
+is_concerned(BkFollower *follower, Oid catalog, Oid object)
+{
+	if (catalog != RelationRelationId)
+		return follower->functions != 0;
+	return object == follower->relation || list_member_oid(follower->relations, object) ||
+		   list_member_oid(bk_followed_tables(follower), object) ||
+		   list_length(list_difference_oid(follower->sources, bk_table_tree(object))) <
+			   list_length(follower->sources);
+}
+
+static List *
+followers_concerned(const List *all, List *followers, Oid catalog, Oid object)
+{
+	ListCell *item;
+
+	foreach (item, all)
+	{
+		BkFollower *follower = bk_follower(lfirst_oid(item), NULL);
+
+		if (follower != NULL && is_concerned(follower, catalog, object))
+			followers = list_append_unique_oid(followers, lfirst_oid(item));
+	}
+	return followers;
+}
+
+static SPITupleTable *
+select_rows(const char *query)
+{
+	if (SPI_execute(query, true, 0) != SPI_OK_SELECT)
+		elog(ERROR, "could not run \"%s\"", query);
+	return SPI_tuptable;
+}
+
+static Datum
+column_of(const SPITupleTable *rows, uint64 row, int column)
+{
+	return SPI_getbinval(rows->vals[row], rows->tupdesc, column, &(bool){false});
+}
+
+static void
+after_commands(void)
+{
+	SPITupleTable *rows =
+		select_rows("SELECT DISTINCT classid, objid FROM "
+					"pg_catalog.pg_event_trigger_ddl_commands() WHERE NOT in_extension");
+	List *all = bk_all_followers(), *followers = NIL;
+
+	for (uint64 row = 0; row < rows->numvals; row++)
+	{
+		Oid catalog = DatumGetObjectId(column_of(rows, row, 1));
+		Oid object = DatumGetObjectId(column_of(rows, row, 2));
+
+		for (int i = 0; i < listener_count && catalog == RelationRelationId; i++)
+			if (listeners[i].after_change != NULL)
+				listeners[i].after_change(object);
+		followers = followers_concerned(all, followers, catalog, object);
+	}
+	reconcile(followers);
+}
+
+static void
+after_drops(void)
+{
+	SPITupleTable *rows = select_rows(
+		"SELECT address_names[3], coalesce(pg_catalog.to_regclass(pg_catalog.format('%I.%I', "
+		"address_names[1], address_names[2]))::pg_catalog.oid, 0), original, address_names[1], "
+		"address_names[2] "
+		"FROM pg_catalog.pg_event_trigger_dropped_objects() WHERE object_type = 'trigger'");
+	List *triggers = NIL;
+	bool has_ours = false;
+
+	for (uint64 row = 0; row < rows->numvals; row++)
+	{
+		BkDroppedTrigger *trigger = palloc(sizeof(BkDroppedTrigger));
+
+		*trigger = (BkDroppedTrigger){
+			TextDatumGetCString(column_of(rows, row, 1)), DatumGetObjectId(column_of(rows, row, 2)),
+			DatumGetBool(column_of(rows, row, 3)), TextDatumGetCString(column_of(rows, row, 4)),
+			TextDatumGetCString(column_of(rows, row, 5))};
+		triggers = lappend(triggers, trigger);
+	}
+	for (int i = 0; i < listener_count; i++)
+		if (listeners[i].after_drop != NULL)
+			listeners[i].after_drop(triggers);
+	for (int i = 0; i < list_length(triggers); i++)
+		has_ours |= strncmp(((BkDroppedTrigger *) list_nth(triggers, i))->name, "bitkit_",
+							strlen("bitkit_")) == 0;
+	reconcile(bk_all_followers());
+	if (has_ours)
+		bk_end_unused_capture(bk_captured_tables());
+}
+
+BK_FUNCTION(bk_bitkit_after_ddl)
+{
+	SPI_connect();
+	if (PG_GETARG_BOOL(0))
+		after_drops();
+	else
+		after_commands();
+	SPI_finish();
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,16 @@
+/* Filling and mending rollups. */
+#ifndef BITKIT_ROLLUP_COMMANDS_REFRESH_H
+#define BITKIT_ROLLUP_COMMANDS_REFRESH_H
+
+#include "rollup/define/rollup.h"
+
+/* For a rollup with new relations: writes what shows later that they are the same ones. */
+extern void bk_anchor_rollup(Oid view);
+
+/* Does that, has its table's rows captured, and fills it if asked. */
+extern void bk_start_rollup(Oid view, bool fills);
+
+/* Raises 55000 if it has lost history. */
+extern void bk_require_history(BkRollup *rollup);
+
+#endif
