@@ -12,9 +12,9 @@
 #include "filter_table/init.h"
 #include "follow/capture.h"
 #include "follow/leaves.h"
+#include "planner/hooks.h"
 #include "rollup/init.h"
 #include "roaring/init.h"
-#include "scan/init.h"
 #include "storage/settings.h"
 #include "upgrade/old_filter.h"
 
@@ -53,6 +53,6 @@ _PG_init(void)
 	bk_filter_table_init();
 	bk_rollup_init();
 	bk_old_filter_init();
-	bk_scan_init();
+	bk_planner_init();
 	MarkGUCPrefixReserved("bitkit");
 }

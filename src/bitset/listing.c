@@ -8,7 +8,7 @@
 #include "utils/array.h"
 
 #include "bitset/datum.h"
-#include "planner/once.h"
+#include "planner/calls/once.h"
 
 #define MAX_ARRAY_MEMBERS ((int64) ((MaxAllocSize - ARR_OVERHEAD_NONULLS(1)) / sizeof(int64)))
 

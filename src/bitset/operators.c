@@ -7,7 +7,7 @@
 #include "bitset/init.h"
 #include "common/in_place.h"
 #include "common/ordering.h"
-#include "planner/fusion.h"
+#include "planner/calls/fusion.h"
 
 typedef struct Operands
 {

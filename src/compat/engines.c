@@ -4,7 +4,10 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_proc.h"
+#include "commands/extension.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -74,4 +77,20 @@ bk_engine_fault(Oid table)
 	if (is_in_timescale_catalog("hypertable", table))
 		return "is a TimescaleDB hypertable, whose rows are in its chunks";
 	return NULL;
+}
+
+bool
+bk_is_time_bucket(Oid function)
+{
+	Oid *types;
+	int count;
+
+	if (function < FirstNormalObjectId || strcmp(get_func_name(function), "time_bucket") != 0)
+		return false;
+
+	Oid extension = getExtensionOfObject(ProcedureRelationId, function);
+
+	(void) get_func_signature(function, &types, &count);
+	return OidIsValid(extension) && extension == get_extension_oid("timescaledb", true) &&
+		   count >= 2 && types[0] == INTERVALOID;
 }

@@ -13,6 +13,20 @@
 	(pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK)
 #endif
 
+/* From 18 a path counts the nodes in it that a setting has disabled. */
+#if PG_VERSION_NUM >= 180000
+#define bk_inherit_disabled_nodes(path, input) ((path)->disabled_nodes = (input)->disabled_nodes)
+#else
+#define bk_inherit_disabled_nodes(path, input) ((void) 0)
+#endif
+
+/* Before 15 every custom scan must project. */
+#if PG_VERSION_NUM >= 150000
+#define BK_CUSTOM_PATH_PROJECTS CUSTOMPATH_SUPPORT_PROJECTION
+#else
+#define BK_CUSTOM_PATH_PROJECTS 0
+#endif
+
 /* Whether a btree keeps its order under `= ANY (array)` on a column other than its first. */
 #define BK_BTREE_ORDERS_ANY_ARRAY (PG_VERSION_NUM >= 170000)
 

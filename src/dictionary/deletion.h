@@ -4,7 +4,7 @@
 
 #include "dictionary/table.h"
 #include "roaring/core/set.h"
-#include "scan/key_table.h"
+#include "scan/keys/table.h"
 
 typedef struct BkDeletedKeys
 {

@@ -8,7 +8,7 @@
 #include "utils/snapshot.h"
 
 #include "dictionary/table.h"
-#include "scan/key_table.h"
+#include "scan/keys/table.h"
 
 /* As a snapshot sees them. With SnapshotSelf, also those that this transaction has deleted. */
 extern void bk_find_numbers(const BkDictionary *dictionary, const BkKeyTable *keys,

@@ -9,7 +9,7 @@
 #include "utils/acl.h"
 #include "utils/rel.h"
 
-#include "scan/catalog.h"
+#include "scan/keys/equality.h"
 
 #define BK_MAX_DICTIONARY_INDEXES 8
 

@@ -22,7 +22,7 @@
 #include "follow/records.h"
 #include "server/catalog.h"
 
-static BkDdlListener listeners[3];
+static BkDdlListener listeners[4];
 static int listener_count;
 
 void

@@ -4,7 +4,6 @@
 #include "utils/guc.h"
 #include "utils/plancache.h"
 
-#include "planner/init.h"
 #include "roaring/init.h"
 #include "roaring/sql/datum.h"
 #include "roaring/sql/registration.h"
@@ -32,7 +31,6 @@ bk_roaring_init(void)
 							 "Whether Roaring bitmaps print as hex or as a list of members.", NULL,
 							 &bk_roaring_output_format, BK_OUTPUT_BYTEA, formats, PGC_USERSET, 0,
 							 NULL, assign_output_format, NULL);
-	bk_planner_init();
 	bk_roaring_register_builders();
 	bk_roaring_register_fusions();
 	bk_roaring_register_probes();

@@ -5,6 +5,7 @@
 #include "prelude.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
@@ -25,14 +26,18 @@ bk_keep_freed_pages(void)
 	pfree(MemoryContextAlloc(TopMemoryContext, REUSED_BYTES));
 }
 
-static void
-prefer_huge_pages(pg_attribute_unused() char *buffer, pg_attribute_unused() Size size)
+/* It takes whole pages. Advice on a part of a mapping would split it, and realloc() then copies. */
+void
+bk_prefer_huge_pages(pg_attribute_unused() void *buffer, pg_attribute_unused() Size size)
 {
 #ifdef MADV_HUGEPAGE
-	uintptr_t start = TYPEALIGN(HUGE_PAGE_BYTES, buffer);
-	uintptr_t end = TYPEALIGN_DOWN(HUGE_PAGE_BYTES, buffer + size);
+	if (size < 2 * HUGE_PAGE_BYTES)
+		return;
 
-	(void) madvise((void *) start, end - start, MADV_HUGEPAGE);
+	uintptr_t page = (uintptr_t) sysconf(_SC_PAGESIZE);
+	uintptr_t start = TYPEALIGN_DOWN(page, buffer);
+
+	(void) madvise((void *) start, TYPEALIGN(page, (char *) buffer + size) - start, MADV_HUGEPAGE);
 #endif
 }
 
@@ -46,8 +51,7 @@ bk_buffer_alloc(Size size)
 
 	char *buffer = MemoryContextAlloc(memory, size);
 
-	if (size > REUSED_BYTES)
-		prefer_huge_pages(buffer, size);
+	bk_prefer_huge_pages(buffer, size);
 	return buffer;
 }
 

@@ -4,6 +4,9 @@
 
 extern char *bk_buffer_alloc(Size size);
 
+/* For an allocation that may be large, before it is first written to. */
+extern void bk_prefer_huge_pages(void *buffer, Size size);
+
 /* Has the C library keep a few megabytes of freed memory for the next statement. */
 extern void bk_keep_freed_pages(void);
 

@@ -1,2 +1,3 @@
+--@ include 83-acceleration.sql
 --@ include 98-loading.sql
 --@ include 99-operator-comments.sql

@@ -3,7 +3,7 @@
 
 #include "utils/float.h"
 
-#include "planner/fusion.h"
+#include "planner/calls/fusion.h"
 #include "roaring/sql/datum.h"
 #include "roaring/sql/registration.h"
 

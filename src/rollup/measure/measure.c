@@ -11,7 +11,7 @@
 #include "utils/syscache.h"
 
 #include "rollup/measure/measure.h"
-#include "scan/catalog.h"
+#include "scan/group/catalog.h"
 #include "scan/group/support.h"
 #include "server/sql.h"
 

@@ -13,7 +13,7 @@
 
 #include "bsi/sql/datum.h"
 #include "rollup/measure/measure.h"
-#include "scan/catalog.h"
+#include "scan/group/catalog.h"
 #include "scan/group/support.h"
 
 #define MOST_LOOSE_ROWS 16384

@@ -24,6 +24,7 @@
 #include "rollup/store/facts.h"
 #include "rollup/store/parts.h"
 #include "server/attempt.h"
+#include "server/own.h"
 
 #define LONG_KEYS_BYTES 2000
 

@@ -7,10 +7,11 @@
 #include "utils/lsyscache.h"
 
 #include "common/probe.h"
-#include "scan/catalog.h"
+#include "scan/keys/equality.h"
 #include "scan/expr/expression.h"
 #include "scan/expr/kernels.h"
-#include "scan/read/strings.h"
+#include "scan/keys/strings.h"
+#include "server/own.h"
 
 #define MAX_ARGUMENTS 3
 

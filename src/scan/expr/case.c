@@ -1,7 +1,10 @@
 /* CASE WHEN ... THEN ... END. Each condition and result sees only the rows that reach it. */
 #include "prelude.h"
 
+#include "nodes/nodeFuncs.h"
+
 #include "scan/expr/expression.h"
+#include "server/own.h"
 
 typedef struct Case
 {
@@ -62,10 +65,22 @@ evaluate_case(BkExpression *expression, const BkBatch *batch)
 	return result;
 }
 
+/* `CASE x WHEN value` is a comparison of a placeholder with the value. Returns NULL for any other. */
+static Expr *
+comparison_of(Expr *operand, Expr *condition)
+{
+	OpExpr *comparison = (OpExpr *) copyObject(condition);
+
+	if (!is_opclause(condition) || !IsA(bk_without_relabeling(linitial(comparison->args)), CaseTestExpr))
+		return NULL;
+	linitial(comparison->args) = operand;
+	return (Expr *) comparison;
+}
+
 BkExpression *
 bk_compile_case(BkEvaluator *evaluator, CaseExpr *node)
 {
-	if (node->arg != NULL)
+	if (node->arg != NULL && !IsA(bk_without_relabeling((Node *) node->arg), Var))
 		return NULL;
 
 	Case *choice = bk_expression_create(evaluator, (Expr *) node, sizeof(Case), evaluate_case);
@@ -74,9 +89,11 @@ bk_compile_case(BkEvaluator *evaluator, CaseExpr *node)
 	foreach (item, node->args)
 	{
 		const CaseWhen *branch = lfirst(item);
+		Expr *condition = node->arg != NULL ? comparison_of(node->arg, branch->expr) : branch->expr;
 
-		choice->conditions =
-			lappend(choice->conditions, bk_expression_compile(evaluator, branch->expr));
+		if (condition == NULL)
+			return NULL;
+		choice->conditions = lappend(choice->conditions, bk_expression_compile(evaluator, condition));
 		choice->results =
 			lappend(choice->results, bk_expression_compile(evaluator, branch->result));
 	}

@@ -7,6 +7,7 @@
 #include "utils/lsyscache.h"
 
 #include "scan/expr/expression.h"
+#include "scan/expr/kernels.h"
 #include "server/own.h"
 
 typedef struct Column
@@ -26,6 +27,15 @@ bk_evaluator_create(PlanState *parent, double rows)
 		parent, parent != NULL ? parent->ps_ExprContext : CreateStandaloneExprContext(), rows,
 		memory, 1};
 	return evaluator;
+}
+
+/* The vectors of most queries fit in its first block, which is kept from one batch to the next. */
+MemoryContext
+bk_vector_memory(void)
+{
+	const Size first_block = (Size) 120 * 1024;
+
+	return AllocSetContextCreate(CurrentMemoryContext, "bitkit batch", first_block, first_block, ALLOCSET_DEFAULT_MAXSIZE);
 }
 
 void
@@ -92,6 +102,20 @@ compile_for_batches(BkEvaluator *evaluator, Expr *node)
 	}
 }
 
+/* A kernel on a column is faster than looking its result up. Logic is taken apart first. */
+static bool
+may_be_stepwise(Expr *node)
+{
+	ListCell *item;
+
+	if (IsA(node, Var) || IsA(node, BoolExpr) || IsA(node, CaseExpr) || IsA(node, ArrayExpr))
+		return false;
+	foreach (item, bk_call_arguments((Node *) node))
+		if (IsA(bk_without_relabeling(lfirst(item)), Var))
+			return bk_find_kernel(node) == NULL;
+	return !IsA(node, NullTest) || !IsA(((NullTest *) node)->arg, Var);
+}
+
 BkExpression *
 bk_expression_compile(BkEvaluator *evaluator, Expr *node)
 {
@@ -100,7 +124,9 @@ bk_expression_compile(BkEvaluator *evaluator, Expr *node)
 	if (!contain_var_clause((Node *) node))
 		return bk_compile_fixed(evaluator, node);
 
-	BkExpression *expression = compile_for_batches(evaluator, node);
+	BkExpression *expression = may_be_stepwise(node) ? bk_compile_stepwise(evaluator, node) : NULL;
 
+	if (expression == NULL)
+		expression = compile_for_batches(evaluator, node);
 	return expression != NULL ? expression : bk_compile_by_row(evaluator, node);
 }

@@ -33,6 +33,9 @@ struct BkExpression
 
 extern BkEvaluator *bk_evaluator_create(PlanState *parent, double rows);
 
+/* A memory context for the vectors of one batch at a time. */
+extern MemoryContext bk_vector_memory(void);
+
 /* Ends a scan. The next one evaluates parameters and stable functions again. */
 extern void bk_evaluator_reset(BkEvaluator *evaluator);
 
@@ -71,6 +74,7 @@ extern BkExpression *bk_compile_case(BkEvaluator *evaluator, CaseExpr *node);
 extern BkExpression *bk_compile_in_list(BkEvaluator *evaluator, ScalarArrayOpExpr *node);
 extern BkExpression *bk_compile_logic(BkEvaluator *evaluator, BoolExpr *node);
 extern BkExpression *bk_compile_null_test(BkEvaluator *evaluator, NullTest *node);
+extern BkExpression *bk_compile_stepwise(BkEvaluator *evaluator, Expr *node);
 
 /* These two use PostgreSQL's evaluator, once a scan and once a row, and take any expression. */
 extern BkExpression *bk_compile_fixed(BkEvaluator *evaluator, Expr *node);

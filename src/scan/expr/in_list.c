@@ -6,7 +6,7 @@
 #include "utils/lsyscache.h"
 
 #include "scan/expr/expression.h"
-#include "scan/key_table.h"
+#include "scan/keys/table.h"
 
 typedef struct InList
 {
@@ -91,7 +91,7 @@ BkExpression *
 bk_compile_in_list(BkEvaluator *evaluator, ScalarArrayOpExpr *node)
 {
 	Oid equals = node->useOr ? node->opno : get_negator(node->opno);
-	BkEquality equality = bk_scan_equality(equals, node->inputcollid);
+	BkEquality equality = bk_operator_equality(equals, node->inputcollid);
 
 	if (equality == BK_EQUALITY_OTHER || !bk_expression_is_light(linitial(node->args)) ||
 		contain_var_clause(lsecond(node->args)))

@@ -8,14 +8,14 @@
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
 
-#include "scan/catalog.h"
+#include "scan/keys/equality.h"
 #include "scan/expr/kernels.h"
 #include "scan/read/batch.h"
-#include "scan/read/strings.h"
+#include "scan/keys/strings.h"
 
 /* `step` sets `result` from `a` and `b`, and makes `trouble` non-zero to give up. */
 #define INTEGER_KERNEL(name, step)                                                                 \
-	static BK_VECTOR_LOOP bool name(const Datum *restrict left, const Datum *restrict right,       \
+	static BK_VECTORIZED bool name(const Datum *restrict left, const Datum *restrict right,       \
 									int count, Datum *restrict results)                            \
 	{                                                                                              \
 		uint64 trouble = 0;                                                                        \
@@ -54,37 +54,43 @@ INTEGER_KERNEL(divide, if (b == 0 || b == -1) return false; result = a / b);
 INTEGER_KERNEL(modulo, if (b == 0 || b == -1) return false; result = a % b);
 
 static pg_attribute_always_inline bool
-compare_varlenas(const Datum *left, const Datum *right, int count, Datum *results, bool if_equal)
+compare_strings(const Datum *left, const Datum *right, int count, Datum *results, bool if_equal,
+				bool is_padded)
 {
-	uint64 right_word = 0;
+	BkBytes b = {0};
+	uint64 b_word = 0;
 
 	for (int i = 0; i < count; i++)
 	{
-		uint64 left_word = bk_short_string(left[i]);
-
-		if (i == 0 || right[i] != right[i - 1])
-			right_word = bk_short_string(right[i]);
-		if (!((left_word | right_word) & BK_LONG_STRING))
-			results[i] = BoolGetDatum((left_word == right_word) == if_equal);
-		else if (bk_is_toasted(left[i]) || bk_is_toasted(right[i]))
+		if (unlikely(i == 0 || right[i] != right[i - 1]))
+		{
+			if (bk_is_toasted(right[i]))
+				return false;
+			b = bk_bytes_of(right[i], is_padded);
+			b_word = bk_short_string(b);
+		}
+		if (unlikely(bk_is_toasted(left[i])))
 			return false;
-		else
-			results[i] = BoolGetDatum(bk_same_bytes(left[i], right[i]) == if_equal);
+
+		BkBytes a = bk_bytes_of(left[i], is_padded);
+		bool is_equal = b_word != BK_LONG_STRING ? bk_short_string(a) == b_word : bk_same_bytes(a, b);
+
+		results[i] = BoolGetDatum(is_equal == if_equal);
 	}
 	return true;
 }
 
-static bool
-equal_varlenas(const Datum *left, const Datum *right, int count, Datum *results)
-{
-	return compare_varlenas(left, right, count, results, true);
-}
+#define STRING_KERNEL(name, if_equal, is_padded) \
+	static bool name(const Datum *left, const Datum *right, int count, Datum *results) \
+	{ \
+		return compare_strings(left, right, count, results, if_equal, is_padded); \
+	} \
+	extern int no_such_variable
 
-static bool
-unequal_varlenas(const Datum *left, const Datum *right, int count, Datum *results)
-{
-	return compare_varlenas(left, right, count, results, false);
-}
+STRING_KERNEL(equal_varlenas, true, false);
+STRING_KERNEL(unequal_varlenas, false, false);
+STRING_KERNEL(equal_padded, true, true);
+STRING_KERNEL(unequal_padded, false, true);
 
 static bool
 equal_uuids(const Datum *left, const Datum *right, int count, Datum *results)
@@ -112,14 +118,14 @@ equality_kernel(const OpExpr *call)
 {
 	static const BkKernel equal_by_kind[] = {[BK_EQUALITY_WORD] = equal_words,
 											 [BK_EQUALITY_UUID] = equal_uuids,
-											 [BK_EQUALITY_VARLENA] = equal_varlenas};
+											 [BK_EQUALITY_VARLENA] = equal_varlenas, [BK_EQUALITY_PADDED] = equal_padded};
 	static const BkKernel unequal_by_kind[] = {
-		[BK_EQUALITY_WORD] = unequal_words, [BK_EQUALITY_VARLENA] = unequal_varlenas};
-	BkEquality kind = bk_scan_equality(call->opno, call->inputcollid);
+		[BK_EQUALITY_WORD] = unequal_words, [BK_EQUALITY_VARLENA] = unequal_varlenas, [BK_EQUALITY_PADDED] = unequal_padded};
+	BkEquality kind = bk_operator_equality(call->opno, call->inputcollid);
 
 	if (kind != BK_EQUALITY_OTHER)
 		return equal_by_kind[kind];
-	return unequal_by_kind[bk_scan_equality(get_negator(call->opno), call->inputcollid)];
+	return unequal_by_kind[bk_operator_equality(get_negator(call->opno), call->inputcollid)];
 }
 
 /* Only the server's own operators come here, so their names tell what they do. */
@@ -183,7 +189,7 @@ bk_find_kernel(const Expr *call)
 	return NULL;
 }
 
-static BK_VECTOR_LOOP bool
+static BK_VECTORIZED bool
 fit_in_bits(const Datum *results, int count, int bits)
 {
 	uint64 half = UINT64CONST(1) << (bits - 1);

@@ -1,5 +1,5 @@
 /*
- * The tally of a builder.
+ * The reducer of a builder.
  *
  * Without GROUP BY, each batch goes straight into the one state. With it, a batch has few rows for
  * any one group, and touching a different state for each would miss the cache. So rows wait in a
@@ -14,16 +14,21 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
-#include "scan/catalog.h"
+#include "scan/group/catalog.h"
 #include "scan/group/queue.h"
 #include "scan/group/spill.h"
-#include "scan/group/tally.h"
-#include "scan/read/strings.h"
+#include "scan/group/reducer.h"
+#include "scan/group/support.h"
+#include "scan/keys/strings.h"
 
 /* The most waiting rows that one call of add_rows() gets. */
 #define RUN_ROWS 4096
 
 #define PREFETCH_ROWS 16
+
+/* A group's rows wait until they take the room that its state would, within these bounds. */
+#define LEAST_WAITING_BYTES 4096
+#define MOST_WAITING_BYTES 32768
 
 typedef struct Entry
 {
@@ -36,42 +41,42 @@ typedef struct Entry
 	bool takes_batches; /* the transition function has seen a plain row */
 } Entry;
 
-typedef struct BuilderTally
+typedef struct BuilderReducer
 {
-	BkTally base;
+	BkReducer base;
 	const BkBuilder *builder;
+	BkSupport *support;
 	int width;                                 /* the builder's columns */
 	int16 lengths[BK_BUILDER_MAX_COLUMNS + 1]; /* 0 for what is passed by value */
 	bool all_by_value;
 	bool has_null_parameter;
-	MemoryContext waiting_memory;
 	Datum *run[BK_BUILDER_MAX_COLUMNS];
-} BuilderTally;
+} BuilderReducer;
 
 static void
-add_one_row(BuilderTally *tally, Entry *entry, const Datum *row, Datum null_bits)
+add_one_row(BuilderReducer *reducer, Entry *entry, const Datum *row, Datum null_bits)
 {
 	NullableDatum state = {entry->state, !entry->has_state};
 
-	for (int c = 0; c < tally->width; c++)
-		tally->base.support->transition->args[1 + c] = (NullableDatum){row[c], null_bits >> c & 1};
-	bk_support_advance(tally->base.support, &state);
+	for (int c = 0; c < reducer->width; c++)
+		reducer->support->transition->args[1 + c] = (NullableDatum){row[c], null_bits >> c & 1};
+	bk_support_advance(reducer->support, &state);
 	entry->state = state.value;
 	entry->has_state = !state.isnull;
 }
 
 static void
-add_plain_rows(BuilderTally *tally, Entry *entry, BkRows rows)
+add_plain_rows(BuilderReducer *reducer, Entry *entry, BkRows rows)
 {
-	ExprContext *scratch = tally->base.support->caller->tmpcontext;
+	ExprContext *scratch = reducer->support->caller->tmpcontext;
 
 	for (; !entry->takes_batches && rows.count > 0; rows.count--)
 	{
 		Datum row[BK_BUILDER_MAX_COLUMNS] = {0};
 
-		for (int c = 0; c < tally->width; c++)
+		for (int c = 0; c < reducer->width; c++)
 			row[c] = *rows.columns[c]++;
-		add_one_row(tally, entry, row, 0);
+		add_one_row(reducer, entry, row, 0);
 		entry->takes_batches = entry->has_state;
 	}
 	if (rows.count == 0)
@@ -80,42 +85,42 @@ add_plain_rows(BuilderTally *tally, Entry *entry, BkRows rows)
 	MemoryContext caller = MemoryContextSwitchTo(scratch->ecxt_per_tuple_memory);
 
 	CHECK_FOR_INTERRUPTS();
-	tally->builder->add_rows(entry->state, &rows);
+	reducer->builder->add_rows(entry->state, &rows);
 	MemoryContextSwitchTo(caller);
 	ResetExprContext(scratch);
 }
 
 static void
-add_run(BuilderTally *tally, Entry *entry, int count)
+add_run(BuilderReducer *reducer, Entry *entry, int count)
 {
 	BkRows rows = {.count = count};
 
 	for (int c = 0; c < BK_BUILDER_MAX_COLUMNS; c++)
-		rows.columns[c] = tally->run[c];
-	add_plain_rows(tally, entry, rows);
+		rows.columns[c] = reducer->run[c];
+	add_plain_rows(reducer, entry, rows);
 }
 
 /* Copies a row's columns and its NULL bits into `row`. Returns whether the row is special. */
 static inline bool
-read_row(const BuilderTally *tally, const BkVector *arguments, int at, Datum *row)
+read_row(const BuilderReducer *reducer, const BkVector *arguments, int at, Datum *row)
 {
-	bool is_special = tally->has_null_parameter;
+	bool is_special = reducer->has_null_parameter;
 	Datum null_bits = 0;
 
-	for (int c = 0; c < tally->width; c++)
+	for (int c = 0; c < reducer->width; c++)
 	{
 		row[c] = arguments[c].values[at];
 		if (bk_vector_is_null(arguments[c], at))
 			null_bits |= (Datum) 1 << c;
-		else if (tally->lengths[c] == -1)
+		else if (reducer->lengths[c] == -1)
 			is_special |= bk_is_toasted(row[c]);
 	}
-	row[tally->width] = null_bits;
+	row[reducer->width] = null_bits;
 	return is_special || null_bits != 0;
 }
 
 static void
-add_mixed_rows(BuilderTally *tally, Entry *entry, const BkVector *arguments, int count)
+add_mixed_rows(BuilderReducer *reducer, Entry *entry, const BkVector *arguments, int count)
 {
 	int plain_count = 0;
 
@@ -123,39 +128,39 @@ add_mixed_rows(BuilderTally *tally, Entry *entry, const BkVector *arguments, int
 	{
 		Datum row[BK_BUILDER_MAX_COLUMNS + 1];
 
-		if (read_row(tally, arguments, i, row))
+		if (read_row(reducer, arguments, i, row))
 		{
-			add_one_row(tally, entry, row, row[tally->width]);
+			add_one_row(reducer, entry, row, row[reducer->width]);
 			continue;
 		}
-		for (int c = 0; c < tally->width; c++)
-			tally->run[c][plain_count] = row[c];
+		for (int c = 0; c < reducer->width; c++)
+			reducer->run[c][plain_count] = row[c];
 		plain_count++;
 	}
-	add_run(tally, entry, plain_count);
+	add_run(reducer, entry, plain_count);
 }
 
 /* The pages and the batch's memory are gone by the time that a waiting row is used. */
 static void
-queue_mixed_rows(BuilderTally *tally, Entry *entries, const uint32 *numbers,
+queue_mixed_rows(BuilderReducer *reducer, Entry *entries, const uint32 *numbers,
 				 const BkVector *arguments, int count)
 {
-	MemoryContext caller = MemoryContextSwitchTo(tally->waiting_memory);
+	MemoryContext caller = MemoryContextSwitchTo(reducer->base.memory->waiting);
 
 	for (int i = 0; i < count; i++)
 	{
 		Datum row[BK_BUILDER_MAX_COLUMNS + 1];
-		bool is_special = read_row(tally, arguments, i, row);
+		bool is_special = read_row(reducer, arguments, i, row);
 		Entry *entry = &entries[numbers[i]];
 		Datum *room = bk_queue_append(is_special ? &entry->special : &entry->plain,
-									  tally->width + is_special, tally->waiting_memory);
+									  reducer->width + is_special, reducer->base.memory->waiting);
 
-		for (int c = 0; c < tally->width; c++)
-			room[c] = tally->lengths[c] == 0 || bk_vector_is_null(arguments[c], i)
+		for (int c = 0; c < reducer->width; c++)
+			room[c] = reducer->lengths[c] == 0 || bk_vector_is_null(arguments[c], i)
 						  ? row[c]
-						  : datumCopy(row[c], false, tally->lengths[c]);
+						  : datumCopy(row[c], false, reducer->lengths[c]);
 		if (is_special)
-			room[tally->width] = row[tally->width];
+			room[reducer->width] = row[reducer->width];
 	}
 	MemoryContextSwitchTo(caller);
 }
@@ -181,52 +186,52 @@ queue_plain_rows(MemoryContext memory, int width, Entry *entries, const uint32 *
 
 /* The parameters are the same in every row, and last as long as the scan. */
 static void
-set_parameters(BuilderTally *tally, const BkVector *arguments)
+set_parameters(BuilderReducer *reducer, const BkVector *arguments)
 {
-	FunctionCallInfo transition = tally->base.support->transition;
+	FunctionCallInfo transition = reducer->support->transition;
 
-	tally->has_null_parameter = false;
-	for (int a = tally->width; a < transition->nargs - 1; a++)
+	reducer->has_null_parameter = false;
+	for (int a = reducer->width; a < transition->nargs - 1; a++)
 	{
 		transition->args[1 + a] =
 			(NullableDatum){arguments[a].values[0], bk_vector_is_null(arguments[a], 0)};
-		tally->has_null_parameter |= transition->args[1 + a].isnull;
+		reducer->has_null_parameter |= transition->args[1 + a].isnull;
 	}
 }
 
 static void
-add(BkTally *base, void *entries, const uint32 *numbers, const BkVector *arguments, int count)
+add(BkReducer *base, void *entries, const uint32 *numbers, const BkVector *arguments, int count)
 {
-	BuilderTally *tally = (BuilderTally *) base;
+	BuilderReducer *reducer = (BuilderReducer *) base;
 	BkRows rows = {.count = count};
 
-	set_parameters(tally, arguments);
+	set_parameters(reducer, arguments);
 
-	bool is_simple = tally->all_by_value && !tally->has_null_parameter;
+	bool is_simple = reducer->all_by_value && !reducer->has_null_parameter;
 
-	for (int c = 0; c < tally->width; c++)
+	for (int c = 0; c < reducer->width; c++)
 	{
 		rows.columns[c] = arguments[c].values;
 		is_simple &= arguments[c].nulls == NULL;
 	}
 	if (numbers == NULL && is_simple)
-		add_plain_rows(tally, entries, rows);
+		add_plain_rows(reducer, entries, rows);
 	else if (numbers == NULL)
-		add_mixed_rows(tally, entries, arguments, count);
-	else if (is_simple && tally->width == 1)
-		queue_plain_rows(tally->waiting_memory, 1, entries, numbers, rows);
-	else if (is_simple && tally->width == 2)
-		queue_plain_rows(tally->waiting_memory, 2, entries, numbers, rows);
+		add_mixed_rows(reducer, entries, arguments, count);
+	else if (is_simple && reducer->width == 1)
+		queue_plain_rows(reducer->base.memory->waiting, 1, entries, numbers, rows);
+	else if (is_simple && reducer->width == 2)
+		queue_plain_rows(reducer->base.memory->waiting, 2, entries, numbers, rows);
 	else
-		queue_mixed_rows(tally, entries, numbers, arguments, count);
+		queue_mixed_rows(reducer, entries, numbers, arguments, count);
 }
 
 static void
-catch_up(BkTally *base, void *pointer)
+catch_up(BkReducer *base, void *pointer)
 {
-	BuilderTally *tally = (BuilderTally *) base;
+	BuilderReducer *reducer = (BuilderReducer *) base;
 	Entry *entry = pointer;
-	int width = tally->width;
+	int width = reducer->width;
 	int count = 0;
 	const Datum *rows;
 	int size;
@@ -234,22 +239,22 @@ catch_up(BkTally *base, void *pointer)
 	while ((size = bk_queue_take(&entry->plain, &rows)) > 0)
 	{
 		if (width == 1)
-			memcpy(tally->run[0] + count, rows, size * sizeof(Datum));
+			memcpy(reducer->run[0] + count, rows, size * sizeof(Datum));
 		else
 			for (int c = 0; c < width; c++)
 				for (int i = 0; i < size / width; i++)
-					tally->run[c][count + i] = rows[i * width + c];
+					reducer->run[c][count + i] = rows[i * width + c];
 		count += size / width;
 		if (count > RUN_ROWS - BK_QUEUE_CHUNK_DATUMS)
 		{
-			add_run(tally, entry, count);
+			add_run(reducer, entry, count);
 			count = 0;
 		}
 	}
-	add_run(tally, entry, count);
+	add_run(reducer, entry, count);
 	while ((size = bk_queue_take(&entry->special, &rows)) > 0)
 		for (int at = 0; at < size; at += width + 1)
-			add_one_row(tally, entry, rows + at, rows[at + width]);
+			add_one_row(reducer, entry, rows + at, rows[at + width]);
 }
 
 /* The entry's two states as one. */
@@ -266,64 +271,66 @@ whole_state(BkSupport *support, const Entry *entry)
 }
 
 static void
-save(BkTally *base, void *pointer, BufFile *file)
+save(BkReducer *base, void *pointer, StringInfo bytes)
 {
-	BuilderTally *tally = (BuilderTally *) base;
+	BuilderReducer *reducer = (BuilderReducer *) base;
 	Entry *entry = pointer;
 
-	bk_spill_write_value(file, whole_state(base->support, entry), base->support->state_by_value,
-						 base->support->state_length);
-	bk_queue_save(&entry->plain, tally->width, tally->lengths, file);
-	bk_queue_save(&entry->special, tally->width + 1, tally->lengths, file);
+	bk_save_value(bytes, whole_state(reducer->support, entry), reducer->support->state_by_value,
+						 reducer->support->state_length);
+	bk_queue_save(&entry->plain, reducer->width, reducer->lengths, bytes);
+	bk_queue_save(&entry->special, reducer->width + 1, reducer->lengths, bytes);
 }
 
 static void
-load(BkTally *base, void *pointer, BufFile *file)
+load(BkReducer *base, void *pointer, StringInfo bytes)
 {
-	BuilderTally *tally = (BuilderTally *) base;
+	BuilderReducer *reducer = (BuilderReducer *) base;
 	Entry *entry = pointer;
-	NullableDatum saved = bk_spill_read_value(file, base->support->state_by_value);
+	NullableDatum saved = bk_load_value(bytes, reducer->support->state_by_value);
 
 	if (!saved.isnull)
 	{
 		NullableDatum restored = {entry->restored, !entry->has_restored};
 
-		bk_support_combine(base->support, &restored, saved.value);
+		bk_support_combine(reducer->support, &restored, saved.value);
 		entry->restored = restored.value;
 		entry->has_restored = !restored.isnull;
 	}
-	bk_queue_load(&entry->plain, tally->width, tally->lengths, file, tally->waiting_memory);
-	bk_queue_load(&entry->special, tally->width + 1, tally->lengths, file, tally->waiting_memory);
+	bk_queue_load(&entry->plain, reducer->width, reducer->lengths, bytes, reducer->base.memory->waiting);
+	bk_queue_load(&entry->special, reducer->width + 1, reducer->lengths, bytes, reducer->base.memory->waiting);
 }
 
 static NullableDatum
-finish(BkTally *tally, void *entry)
+finish(BkReducer *base, void *entry)
 {
-	catch_up(tally, entry);
-	return bk_support_output(tally->support, whole_state(tally->support, entry));
+	BkSupport *support = ((BuilderReducer *) base)->support;
+
+	catch_up(base, entry);
+	return bk_support_output(support, whole_state(support, entry));
 }
 
-BkTally *
-bk_builder_tally(const Aggref *aggregate, BkSupport *support, MemoryContext waiting_memory)
+BkReducer *
+bk_builder_reducer(const Aggref *aggregate, AggState *caller)
 {
-	static const BkTallyMethods methods = {sizeof(Entry), add, catch_up, save, load, finish};
-	BuilderTally *tally = palloc0(sizeof(BuilderTally));
+	static const BkReducerMethods methods = {sizeof(Entry), add, catch_up, save, load, finish};
+	BuilderReducer *reducer = palloc0(sizeof(BuilderReducer));
 
-	tally->base = (BkTally){&methods, support};
-	tally->builder = bk_scan_builder(aggregate);
-	if (tally->builder == NULL)
+	reducer->support = bk_support_create(aggregate, caller);
+	reducer->base = (BkReducer){&methods, .waiting_bytes = Min(Max(reducer->support->declared_size, LEAST_WAITING_BYTES), MOST_WAITING_BYTES)};
+	reducer->builder = bk_scan_builder(aggregate);
+	if (reducer->builder == NULL)
 		elog(ERROR, "aggregate %u is no longer a builder", aggregate->aggfnoid);
-	tally->width = tally->builder->columns;
-	tally->waiting_memory = waiting_memory;
-	tally->all_by_value = true;
-	for (int c = 0; c < tally->width; c++)
+	reducer->width = reducer->builder->columns;
+	reducer->all_by_value = true;
+	for (int c = 0; c < reducer->width; c++)
 	{
 		Oid type = list_nth_oid(aggregate->aggargtypes, c);
 
 		if (!get_typbyval(type))
-			tally->lengths[c] = get_typlen(type);
-		tally->all_by_value &= tally->lengths[c] == 0;
-		tally->run[c] = palloc(Max(RUN_ROWS, BK_BATCH_ROWS) * sizeof(Datum));
+			reducer->lengths[c] = get_typlen(type);
+		reducer->all_by_value &= reducer->lengths[c] == 0;
+		reducer->run[c] = palloc(Max(RUN_ROWS, BK_BATCH_ROWS) * sizeof(Datum));
 	}
-	return &tally->base;
+	return &reducer->base;
 }

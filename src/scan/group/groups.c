@@ -6,9 +6,17 @@
 #include "port/pg_bitutils.h"
 
 #include "scan/group/internal.h"
+#include "storage/buffer.h"
 
-static void
-make_entries(BkGroups *groups)
+/* Fewer rows of one group are not worth a path of their own. */
+#define ROWS_OF_A_RUN 64
+
+/* A file has a buffer, for groups and for pairs, and room to collect a fragment of pairs. */
+#define BYTES_PER_FILE (2 * BLCKSZ + sizeof(uint64) * FRAGMENT_ITEMS)
+#define MOST_FILE_BITS 8
+
+void
+bk_groups_make_entries(BkGroups *groups)
 {
 	uint32 old = groups->capacity;
 
@@ -18,26 +26,44 @@ make_entries(BkGroups *groups)
 	for (int a = 0; a < groups->aggregate_count; a++)
 	{
 		Aggregate *aggregate = &groups->aggregates[a];
-		Size size = aggregate->tally->methods->entry_size;
+		Size size = aggregate->reducer->methods->entry_size;
 
-		aggregate->entries =
-			old == 0 ? MemoryContextAllocHuge(groups->table_memory, groups->capacity * size)
-					 : repalloc_huge(aggregate->entries, groups->capacity * size);
+		aggregate->entries = old == 0 ? MemoryContextAllocHuge(groups->table_memory, groups->capacity * size)
+									  : repalloc_huge(aggregate->entries, groups->capacity * size);
+		bk_prefer_huge_pages(aggregate->entries, groups->capacity * size);
 		memset(entry_of(aggregate, old), 0, (groups->capacity - old) * size);
 	}
+}
+
+static void
+drop_pairs(BkGroups *groups, uint32 group_count, bool counts)
+{
+	for (Aggregate *at = groups->aggregates; at < groups->aggregates + groups->aggregate_count; at++)
+		if (bk_is_distinct_reducer(at->reducer))
+			bk_drop_pairs(at->reducer, at->entries, group_count, counts);
+	MemoryContextReset(groups->memory.pairs);
+}
+
+void
+bk_groups_drop_pairs(BkGroups *groups, bool counts)
+{
+	drop_pairs(groups, group_count(groups), counts);
 }
 
 void
 bk_groups_empty_memory(BkGroups *groups)
 {
+	drop_pairs(groups, 0, false);
 	ReScanExprContext(groups->returned_states);
 	ReScanExprContext(groups->states);
-	MemoryContextReset(groups->waiting_memory);
+	MemoryContextReset(groups->memory.waiting);
 	MemoryContextReset(groups->table_memory);
-	groups->caller->curaggcontext = groups->states;
+	groups->memory.caller->curaggcontext = groups->states;
 	groups->capacity = 0;
 	groups->rows_in_memory = 0;
 	groups->returned = 0;
+	groups->sent_aggregates = 0;
+	groups->sent_pairs = (BkPairCursor){0};
 	if (groups->key_count > 0)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(groups->table_memory);
@@ -45,89 +71,107 @@ bk_groups_empty_memory(BkGroups *groups)
 		groups->keys = bk_key_table_create(groups->key_columns, groups->key_count);
 		MemoryContextSwitchTo(caller);
 	}
-	make_entries(groups);
+	bk_groups_make_entries(groups);
 }
 
 static void
 create_memory(BkGroups *groups, EState *estate)
 {
-	groups->memory_limit = Max(get_hash_memory_limit(), LEAST_MEMORY);
-
 	/* Blocks stay small beside the limit, so that the last one does not overshoot it by much. */
-	Size block_size = Min(pg_prevpower2_64(groups->memory_limit / 4), 4 * WAITING_BLOCK_SIZE);
+	Size block_size = Min(pg_prevpower2_64(groups->memory_limit / 8), 4 * WAITING_BLOCK_SIZE);
 
 	groups->table_memory = AllocSetContextCreate(CurrentMemoryContext, "bitkit groups", 0,
 												 ALLOCSET_DEFAULT_INITSIZE, block_size);
-	groups->waiting_memory = AllocSetContextCreate(
-		CurrentMemoryContext, "bitkit waiting rows", 0,
-		groups->key_count > 0 ? WAITING_BLOCK_SIZE : ALLOCSET_DEFAULT_INITSIZE, block_size);
-	groups->record_memory =
-		AllocSetContextCreate(CurrentMemoryContext, "bitkit spilled group", ALLOCSET_DEFAULT_SIZES);
+	groups->memory.pairs = AllocSetContextCreate(CurrentMemoryContext, "bitkit distinct values", 0,
+												 ALLOCSET_SMALL_INITSIZE, block_size);
+	groups->memory.waiting = AllocSetContextCreate(CurrentMemoryContext, "bitkit waiting rows", ALLOCSET_SMALL_SIZES);
+	groups->scratch = AllocSetContextCreate(CurrentMemoryContext, "bitkit fragment", ALLOCSET_DEFAULT_SIZES);
 	groups->states = CreateWorkExprContext(estate);
 	groups->returned_states = CreateExprContext(estate);
-	groups->caller = makeNode(AggState);
-	groups->caller->ss.ps.state = estate;
-	groups->caller->tmpcontext = CreateExprContext(estate);
-}
-
-static BkTally *
-create_tally(BkGroups *groups, const Aggref *aggregate)
-{
-	BkSupport *support = bk_support_create(aggregate, groups->caller);
-
-	if (bk_scan_total_kind(aggregate) != BK_TOTAL_NONE)
-		return bk_total_tally(aggregate, support);
-	groups->waiting_per_group +=
-		Min(Max((Size) support->declared_size, LEAST_WAITING_PER_GROUP), MOST_WAITING_PER_GROUP);
-	return bk_builder_tally(aggregate, support, groups->waiting_memory);
+	groups->memory.caller = makeNode(AggState);
+	groups->memory.caller->ss.ps.state = estate;
+	groups->memory.caller->tmpcontext = CreateExprContext(estate);
 }
 
 BkGroups *
-bk_groups_create(EState *estate, const BkEquality *keys, int key_count, const List *aggregates)
+bk_groups_create(EState *estate, const BkEquality *keys, int key_count)
 {
-	BkGroups *groups = palloc0(sizeof(BkGroups));
+	BkGroups *groups = palloc(sizeof(BkGroups));
+	Size limit = Max(get_hash_memory_limit(), LEAST_MEMORY);
+	int file_bits = Min(pg_leftmost_one_pos64(limit / 6 / BYTES_PER_FILE), MOST_FILE_BITS);
 
-	groups->key_columns = keys;
-	groups->key_count = key_count;
-	groups->aggregate_count = list_length(aggregates);
-	groups->aggregates = palloc0(groups->aggregate_count * sizeof(Aggregate));
+	*groups = (BkGroups){keys, key_count, palloc(0), .memory_limit = limit - (BYTES_PER_FILE << file_bits),
+						 .group_files = bk_spill_create(file_bits), .pair_files = bk_spill_create(file_bits)};
 	create_memory(groups, estate);
-	groups->spill = bk_spill_create(groups->memory_limit / 4);
-	for (int a = 0; a < groups->aggregate_count; a++)
-		groups->aggregates[a].tally = create_tally(groups, list_nth(aggregates, a));
 	bk_groups_empty_memory(groups);
 	return groups;
+}
+
+const BkGroupMemory *
+bk_groups_memory(const BkGroups *groups)
+{
+	return &groups->memory;
+}
+
+void
+bk_groups_add_reducer(BkGroups *groups, BkReducer *reducer)
+{
+	if (reducer->waiting_bytes > 0 && groups->waiting_per_group == 0 && groups->key_count > 0)
+	{
+		MemoryContextDelete(groups->memory.waiting);
+		groups->memory.waiting = AllocSetContextCreate(
+			CurrentMemoryContext, "bitkit waiting rows", 0, WAITING_BLOCK_SIZE,
+			groups->memory_limit > 16 * WAITING_BLOCK_SIZE ? 4 * WAITING_BLOCK_SIZE : WAITING_BLOCK_SIZE);
+	}
+	reducer->memory = &groups->memory;
+	groups->waiting_per_group += reducer->waiting_bytes;
+	groups->aggregates = repalloc(groups->aggregates, (groups->aggregate_count + 1) * sizeof(Aggregate));
+	groups->aggregates[groups->aggregate_count++] = (Aggregate){
+		reducer, groups->capacity > 0 ? MemoryContextAllocZero(groups->table_memory, reducer->methods->entry_size) : NULL};
 }
 
 void
 bk_groups_reset(BkGroups *groups)
 {
-	bk_spill_reset(groups->spill);
+	bk_spill_reset(groups->group_files);
+	bk_spill_reset(groups->pair_files);
 	bk_groups_empty_memory(groups);
 	groups->is_returning = false;
 }
 
-uint32 *
+/* As in most batches of a table that is in order of time. */
+static bool
+is_one_run(const BkVector *keys, int key_count, int count)
+{
+	for (int c = 0; c < key_count; c++)
+		if (count < ROWS_OF_A_RUN || keys[c].nulls != NULL ||
+			memcmp(keys[c].values, keys[c].values + 1, (count - 1) * sizeof(Datum)) != 0)
+			return false;
+	return true;
+}
+
+BkRowGroups
 bk_groups_find(BkGroups *groups, const BkVector *keys, int count)
 {
+	BkRowGroups rows = {0};
+
 	if (groups->keys == NULL)
-		return NULL;
-
-	uint32 *numbers = palloc(count * sizeof(uint32));
-
-	bk_key_table_add(groups->keys, keys, count, numbers);
+		return rows;
+	if (is_one_run(keys, groups->key_count, count))
+		bk_key_table_add(groups->keys, keys, 1, &rows.only);
+	else
+		bk_key_table_add(groups->keys, keys, count, rows.numbers = palloc(count * sizeof(uint32)));
 	groups->rows_in_memory += count;
-	make_entries(groups);
-	return numbers;
+	bk_groups_make_entries(groups);
+	return rows;
 }
 
 void
-bk_groups_add(BkGroups *groups, int aggregate, const uint32 *numbers, const BkVector *arguments,
-			  int count)
+bk_groups_add(BkGroups *groups, int reducer, BkRowGroups rows, const BkVector *arguments, int count)
 {
-	BkTally *tally = groups->aggregates[aggregate].tally;
+	const Aggregate *aggregate = &groups->aggregates[reducer];
 
-	tally->methods->add(tally, groups->aggregates[aggregate].entries, numbers, arguments, count);
+	aggregate->reducer->methods->add(aggregate->reducer, entry_of(aggregate, rows.only), rows.numbers, arguments, count);
 }
 
 bool
@@ -142,7 +186,8 @@ bk_groups_next(BkGroups *groups, Datum *values, bool *nulls)
 
 	uint32 group = groups->returned++;
 
-	ReScanExprContext(groups->returned_states);
+	if (groups->waiting_per_group > 0)
+		ReScanExprContext(groups->returned_states);
 	for (int i = 0; i < groups->key_count + groups->aggregate_count; i++)
 	{
 		NullableDatum output;
@@ -151,10 +196,9 @@ bk_groups_next(BkGroups *groups, Datum *values, bool *nulls)
 			output = bk_key_table_value(groups->keys, group, i);
 		else
 		{
-			Aggregate *aggregate = &groups->aggregates[i - groups->key_count];
+			const Aggregate *aggregate = &groups->aggregates[i - groups->key_count];
 
-			output =
-				aggregate->tally->methods->finish(aggregate->tally, entry_of(aggregate, group));
+			output = aggregate->reducer->methods->finish(aggregate->reducer, entry_of(aggregate, group));
 		}
 		values[i] = output.value;
 		nulls[i] = output.isnull;
@@ -171,5 +215,5 @@ bk_groups_peak_memory(const BkGroups *groups)
 int64
 bk_groups_spilled_files(const BkGroups *groups)
 {
-	return bk_spill_files_read(groups->spill);
+	return bk_spill_files_read(groups->group_files) + bk_spill_files_read(groups->pair_files);
 }

@@ -1,10 +1,11 @@
 /* The rows that wait to be added to one group's state. */
 #include "prelude.h"
 
+#include "libpq/pqformat.h"
 #include "port/pg_bitutils.h"
 
 #include "scan/group/queue.h"
-#include "scan/group/spill.h"
+#include "scan/group/reducer.h"
 
 /* Sizes are powers of two, as a memory context would round them to. */
 #define FIRST_CHUNK_BYTES 64
@@ -50,25 +51,25 @@ bk_queue_take(BkQueue *queue, const Datum **rows)
 
 /* Each chunk is written as its size, its Datums, and the values that they point at. */
 void
-bk_queue_save(BkQueue *queue, int width, const int16 *lengths, BufFile *file)
+bk_queue_save(BkQueue *queue, int width, const int16 *lengths, StringInfo bytes)
 {
 	const Datum *rows;
 	int size;
 
 	while ((size = bk_queue_take(queue, &rows)) > 0)
 	{
-		BufFileWrite(file, &size, sizeof(size));
-		BufFileWrite(file, (void *) rows, size * sizeof(Datum));
+		appendBinaryStringInfoNT(bytes, (char *) &size, sizeof(size));
+		appendBinaryStringInfoNT(bytes, (const char *) rows, size * (int) sizeof(Datum));
 		for (int c = 0; c < width; c++)
 			for (int at = c; lengths[c] != 0 && at < size; at += width)
-				bk_spill_write_value(file, (NullableDatum){rows[at], rows[at] == 0}, false,
+				bk_save_value(bytes, (NullableDatum){rows[at], rows[at] == 0}, false,
 									 lengths[c]);
 	}
-	BufFileWrite(file, &size, sizeof(size));
+	appendBinaryStringInfoNT(bytes, (char *) &size, sizeof(size));
 }
 
 void
-bk_queue_load(BkQueue *queue, int width, const int16 *lengths, BufFile *file, MemoryContext memory)
+bk_queue_load(BkQueue *queue, int width, const int16 *lengths, StringInfo bytes, MemoryContext memory)
 {
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	Datum rows[BK_QUEUE_CHUNK_DATUMS];
@@ -76,12 +77,12 @@ bk_queue_load(BkQueue *queue, int width, const int16 *lengths, BufFile *file, Me
 
 	do
 	{
-		bk_spill_read(file, &size, sizeof(size));
+		pq_copymsgbytes(bytes, (char *) &size, sizeof(size));
 		Assert(size <= BK_QUEUE_CHUNK_DATUMS && size % width == 0);
-		bk_spill_read(file, rows, size * sizeof(Datum));
+		pq_copymsgbytes(bytes, (char *) rows, size * (int) sizeof(Datum));
 		for (int c = 0; c < width; c++)
 			for (int at = c; lengths[c] != 0 && at < size; at += width)
-				rows[at] = bk_spill_read_value(file, false).value;
+				rows[at] = bk_load_value(bytes, false).value;
 		for (int at = 0; at < size; at += width)
 		{
 			Datum *room = bk_queue_append(queue, width, memory);

@@ -5,7 +5,7 @@
 #ifndef BITKIT_SCAN_GROUP_QUEUE_H
 #define BITKIT_SCAN_GROUP_QUEUE_H
 
-#include "storage/buffile.h"
+#include "lib/stringinfo.h"
 
 /* Follows the rows of its chunk, so that one pointer is both the end of the room and the chunk. */
 typedef struct BkQueueChunk
@@ -43,8 +43,8 @@ extern int bk_queue_take(BkQueue *queue, const Datum **rows);
  * Saving empties the queue, and loading appends to it. `lengths` has the type length of each Datum
  * of a row that points at a value, and 0 for the others. A pointer may be 0.
  */
-extern void bk_queue_save(BkQueue *queue, int width, const int16 *lengths, BufFile *file);
-extern void bk_queue_load(BkQueue *queue, int width, const int16 *lengths, BufFile *file,
+extern void bk_queue_save(BkQueue *queue, int width, const int16 *lengths, StringInfo bytes);
+extern void bk_queue_load(BkQueue *queue, int width, const int16 *lengths, StringInfo bytes,
 						  MemoryContext memory);
 
 #endif

@@ -1,56 +1,48 @@
 /*
- * The temporary files that groups are written to when they outgrow memory. A few bits of a group's
- * hash choose its file, so all its records meet again. A file that is still too large is divided by
- * the next bits.
+ * The files that groups and pairs are written to when they outgrow memory. A hash chooses the file,
+ * so all the copies of one meet again. A file that is still too large is divided in its turn.
  */
 #include "prelude.h"
 
 #include "nodes/pg_list.h"
-#include "utils/datum.h"
-#include "utils/expandeddatum.h"
+#include "storage/buffile.h"
 
 #include "scan/group/spill.h"
+#include "scan/keys/words.h"
 
-/* The table is divided into as many files as the memory has buffers for, and a file into fewer. */
-#define FEWEST_BITS 5
-#define MOST_BITS 8
+#define BITS_FOR_A_FILE 5
+#define DEEPEST_LEVEL 16
 
-typedef struct Part
+typedef struct SpillFile
 {
-	BufFile *file;
-	int64 record_count;
-	int used_bits; /* of the hash, which all its groups have in common */
-} Part;
+	BufFile *bytes;
+	int64 fragments;
+	int level; /* how often its contents have been divided */
+} SpillFile;
 
 struct BkSpill
 {
 	MemoryContext memory;
-	Part input; /* has no file while the table is being read */
-	int table_bits;
-	Part *outputs; /* NULL until the input sends a group to one */
-
+	int first_bits;
+	SpillFile input;    /* has no bytes while the table is being read */
+	SpillFile *outputs; /* NULL until the input writes to one */
 	List *unread;
 	int64 files_read;
 };
 
 BkSpill *
-bk_spill_create(Size buffer_bytes)
+bk_spill_create(int bits)
 {
-	BkSpill *spill = palloc0(sizeof(BkSpill));
+	BkSpill *spill = palloc(sizeof(BkSpill));
 
-	spill->memory = CurrentMemoryContext;
-	spill->table_bits = FEWEST_BITS;
-	while (spill->table_bits < MOST_BITS &&
-		   (Size) BLCKSZ << (spill->table_bits + 1) <= buffer_bytes)
-		spill->table_bits++;
+	*spill = (BkSpill){CurrentMemoryContext, .first_bits = bits};
 	return spill;
 }
 
-/* How many bits of the hash divide the current input. */
-static int
-division_bits(const BkSpill *spill)
+int
+bk_spill_file_count(const BkSpill *spill)
 {
-	return spill->input.file == NULL ? spill->table_bits : FEWEST_BITS;
+	return 1 << (spill->input.level == 0 ? spill->first_bits : Min(spill->first_bits, BITS_FOR_A_FILE));
 }
 
 bool
@@ -62,7 +54,7 @@ bk_spill_has_begun(const BkSpill *spill)
 bool
 bk_spill_can_divide(const BkSpill *spill)
 {
-	return spill->input.used_bits + division_bits(spill) <= 64;
+	return spill->input.level < DEEPEST_LEVEL;
 }
 
 int64
@@ -71,28 +63,31 @@ bk_spill_files_read(const BkSpill *spill)
 	return spill->files_read;
 }
 
-BufFile *
-bk_spill_add_record(BkSpill *spill, uint64 hash)
+void
+bk_spill_choose_files(const BkSpill *spill, const uint64 *hashes, int count, uint8 *files)
 {
-	Assert(bk_spill_can_divide(spill));
+	uint64 mask = bk_spill_file_count(spill) - 1, level = spill->input.level;
 
-	int bits = division_bits(spill);
+	for (int i = 0; i < count; i++)
+		files[i] = (uint8) (bk_mix_word(hashes[i] + level) & mask);
+}
+
+void
+bk_spill_write(BkSpill *spill, int file, const StringInfoData *fragment)
+{
+	MemoryContext caller = MemoryContextSwitchTo(spill->memory);
 
 	if (spill->outputs == NULL)
-		spill->outputs = MemoryContextAllocZero(spill->memory, sizeof(Part) << bits);
+		spill->outputs = palloc0(bk_spill_file_count(spill) * sizeof(SpillFile));
 
-	Part *part = &spill->outputs[(hash >> spill->input.used_bits) & ((1 << bits) - 1)];
+	SpillFile *output = &spill->outputs[file];
 
-	if (part->file == NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(spill->memory);
-
-		*part = (Part){BufFileCreateTemp(false), 0, spill->input.used_bits + bits};
-		MemoryContextSwitchTo(caller);
-	}
-
-	part->record_count++;
-	return part->file;
+	if (output->bytes == NULL)
+		*output = (SpillFile){BufFileCreateTemp(false), 0, spill->input.level + 1};
+	output->fragments++;
+	BufFileWrite(output->bytes, (void *) &fragment->len, sizeof(fragment->len));
+	BufFileWrite(output->bytes, fragment->data, fragment->len);
+	MemoryContextSwitchTo(caller);
 }
 
 static void
@@ -100,56 +95,54 @@ end_input(BkSpill *spill)
 {
 	MemoryContext caller = MemoryContextSwitchTo(spill->memory);
 
-	for (int i = 0; spill->outputs != NULL && i < 1 << division_bits(spill); i++)
-		if (spill->outputs[i].file != NULL)
-			spill->unread = lappend(spill->unread,
-									memcpy(palloc(sizeof(Part)), &spill->outputs[i], sizeof(Part)));
+	for (int i = 0; spill->outputs != NULL && i < bk_spill_file_count(spill); i++)
+		if (spill->outputs[i].bytes != NULL)
+			spill->unread = lappend(spill->unread, memcpy(palloc(sizeof(SpillFile)), &spill->outputs[i], sizeof(SpillFile)));
 	if (spill->outputs != NULL)
 		pfree(spill->outputs);
 	spill->outputs = NULL;
-	if (spill->input.file != NULL)
-		BufFileClose(spill->input.file);
-	spill->input = (Part){0};
+	if (spill->input.bytes != NULL)
+		BufFileClose(spill->input.bytes);
+	spill->input = (SpillFile){0};
 	MemoryContextSwitchTo(caller);
 }
 
 /* The newest file comes first, which keeps few of them open. */
 static bool
-start_next_input(BkSpill *spill)
+take_unread(BkSpill *spill)
 {
 	end_input(spill);
 	if (spill->unread == NIL)
 		return false;
-	spill->input = *(Part *) llast(spill->unread);
+	spill->input = *(SpillFile *) llast(spill->unread);
 	pfree(llast(spill->unread));
 	spill->unread = list_delete_last(spill->unread);
 	return true;
 }
 
-BufFile *
-bk_spill_next_file(BkSpill *spill, int64 *record_count)
+bool
+bk_spill_next_input(BkSpill *spill)
 {
-	if (!start_next_input(spill))
-		return NULL;
-	if (BufFileSeek(spill->input.file, 0, 0, SEEK_SET) != 0)
+	if (!take_unread(spill))
+		return false;
+	if (BufFileSeek(spill->input.bytes, 0, 0, SEEK_SET) != 0)
 		ereport(ERROR, errcode_for_file_access(),
 				errmsg("could not rewind a temporary file of the batch scan"));
 	spill->files_read++;
-	*record_count = spill->input.record_count;
-	return spill->input.file;
+	return true;
 }
 
 void
 bk_spill_reset(BkSpill *spill)
 {
-	while (start_next_input(spill))
+	while (take_unread(spill))
 		continue;
 }
 
-void
-bk_spill_read(BufFile *file, void *into, Size size)
+static void
+read_exactly(BufFile *file, void *into, Size size)
 {
-	Size found = size > 0 ? BufFileRead(file, into, size) : 0;
+	Size found = BufFileRead(file, into, size);
 
 	if (found != size)
 		ereport(ERROR, errcode_for_file_access(),
@@ -158,36 +151,18 @@ bk_spill_read(BufFile *file, void *into, Size size)
 					   found, size));
 }
 
-/* A value is its size, which is 0 for NULL, and then its bytes. */
-void
-bk_spill_write_value(BufFile *file, NullableDatum value, bool by_value, int length)
+bool
+bk_spill_read(BkSpill *spill, StringInfo fragment)
 {
-	void *bytes = &value.value;
-	uint32 size = value.isnull ? 0 : sizeof(Datum);
+	int length;
 
-	if (!value.isnull && !by_value)
-	{
-		if (length == -1 && VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(value.value)))
-			value.value = datumCopy(value.value, false, length);
-		bytes = DatumGetPointer(value.value);
-		size = datumGetSize(value.value, false, length);
-	}
-	BufFileWrite(file, &size, sizeof(size));
-	if (size > 0)
-		BufFileWrite(file, bytes, size);
-}
-
-NullableDatum
-bk_spill_read_value(BufFile *file, bool by_value)
-{
-	NullableDatum value = {0, false};
-	uint32 size;
-
-	bk_spill_read(file, &size, sizeof(size));
-	if (size == 0)
-		return (NullableDatum){0, true};
-	if (!by_value)
-		value.value = PointerGetDatum(palloc(size));
-	bk_spill_read(file, by_value ? (void *) &value.value : DatumGetPointer(value.value), size);
-	return value;
+	if (spill->input.fragments-- <= 0)
+		return false;
+	CHECK_FOR_INTERRUPTS();
+	read_exactly(spill->input.bytes, &length, sizeof(length));
+	resetStringInfo(fragment);
+	enlargeStringInfo(fragment, length);
+	read_exactly(spill->input.bytes, fragment->data, length);
+	fragment->len = length;
+	return true;
 }

@@ -12,7 +12,7 @@
 #include "utils/syscache.h"
 
 #include "compat/scan.h"
-#include "scan/catalog.h"
+#include "scan/group/catalog.h"
 #include "scan/group/support.h"
 
 static HeapTuple

@@ -161,11 +161,29 @@ take_column(const BkBatch *batch, int index, int width)
 	return vector;
 }
 
+static BkVector
+take_from_arrays(const BkBatch *batch, int index)
+{
+	BkVector vector = bk_vector_create(batch->count);
+
+	for (int row = 0; row < batch->count; row++)
+	{
+		const NullableDatum *cell = (const NullableDatum *) batch->tuples[row] + index;
+
+		vector.values[row] = cell->value;
+		if (unlikely(cell->isnull))
+			bk_vector_set_null(&vector, row, batch->count);
+	}
+	return vector;
+}
+
 BkVector
 bk_batch_column(const BkBatch *batch, AttrNumber number)
 {
 	int index = (batch->renumbering != NULL ? batch->renumbering[number] : number) - 1;
 
+	if (batch->layout == NULL)
+		return take_from_arrays(batch, index);
 	Assert(index >= 0 && index < batch->layout->descriptor->natts);
 
 	const Column *column = &batch->layout->columns[index];

@@ -9,15 +9,18 @@
 
 /* A loop that the compiler should vectorize, in the widest form that the processor can run. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define BK_VECTOR_LOOP __attribute__((target_clones("avx2", "default"), optimize("O3")))
+#define BK_VECTORIZED __attribute__((target_clones("avx2", "default"), optimize("O3")))
 #else
-#define BK_VECTOR_LOOP
+#define BK_VECTORIZED
 #endif
 
 /* Where a table's columns lie in its tuples. */
 typedef struct BkTableLayout BkTableLayout;
 
-/* Visible tuples, on pages that stay pinned while the batch is in use. */
+/*
+ * Visible tuples, on pages that stay pinned while the batch is in use. Without a layout, each
+ * "tuple" is an array of NullableDatums instead: see rows.h.
+ */
 typedef struct BkBatch
 {
 	HeapTupleHeader *tuples;
