@@ -1,5 +1,5 @@
-// Times queries in ClickHouse or DuckDB for bench_engines.py.
-// Standard input is {libraries, engine, setup, queries, runs}; the output is [{answer, times}].
+// Times queries in ClickHouse or DuckDB for engines.py.
+// Standard input is {libraries, engine, setup, steps: [{sql, runs}]}; the output is [{answer, times}].
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 
@@ -23,9 +23,9 @@ const engines = {
 const [run, close] = await engines[job.engine]();
 const results = [];
 for (const sql of job.setup) await run(sql);
-for (const sql of job.queries) {
+for (const { sql, runs } of job.steps) {
   const result = { answer: await run(sql), times: [] };
-  for (let i = 0; i < job.runs; i++) {
+  for (let i = 0; i < runs; i++) {
     const start = performance.now();
     await run(sql);
     result.times.push(performance.now() - start);

@@ -25,6 +25,9 @@ struct BkKeyTable
 	int slot_bits;
 	uint32 *slots; /* at most half are in use */
 
+	char *key_memory; /* the allocations that those two lie in */
+	char *slot_memory;
+
 	/* For one integer column: the number, plus one, of every key in a range of values. */
 	uint32 *index;
 	uint64 index_start;

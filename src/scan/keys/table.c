@@ -16,6 +16,10 @@
 #define FIRST_SLOT_BITS 4
 #define MOST_SLOT_BITS 31
 #define PREFETCH_ROWS 24
+
+/* So that neither a bucket nor a key of two words lies across two cache lines. */
+#define ALIGNMENT 16
+
 #define LARGEST_TEXT_BLOCK ((Size) 64 * 1024)
 
 /* Integers are also indexed directly while they span at most this many times their number. */
@@ -87,10 +91,11 @@ make_slots(BkKeyTable *table, int slot_bits)
 	if (slot_bits > MOST_SLOT_BITS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("too many keys in memory for a batch scan"), errhint("Lower work_mem."));
-	if (table->slots != NULL)
-		pfree(table->slots);
+	if (table->slot_memory != NULL)
+		pfree(table->slot_memory);
 	table->slot_bits = slot_bits;
-	table->slots = allocate_zeros(table, sizeof(uint32) << slot_bits);
+	table->slot_memory = allocate_zeros(table, (sizeof(uint32) << slot_bits) + ALIGNMENT);
+	table->slots = (uint32 *) TYPEALIGN(ALIGNMENT, table->slot_memory);
 	for (uint32 first = 0; first < table->count; first += BK_BATCH_ROWS)
 	{
 		uint32 count = Min(table->count - first, BK_BATCH_ROWS);
@@ -120,7 +125,8 @@ bk_key_table_create(const BkEquality *columns, int column_count)
 		table->width += bk_word_count(columns[c]);
 		table->string_bits[table->width - 1] = bk_is_string(columns[c]) ? BK_LONG_STRING : 0;
 	}
-	table->keys = palloc0(sizeof(uint64) * table->room * table->width);
+	table->key_memory = palloc0(sizeof(uint64) * table->room * table->width + ALIGNMENT);
+	table->keys = (uint64 *) TYPEALIGN(ALIGNMENT, table->key_memory);
 	make_slots(table, FIRST_SLOT_BITS);
 	return table;
 }
@@ -134,10 +140,13 @@ make_room(BkKeyTable *table, uint32 more)
 	{
 		table->room = Max(count, table->room + table->room / 2);
 
-		Size bytes = sizeof(uint64) * table->room * table->width;
+		Size key_bytes = sizeof(uint64) * table->width, offset = (char *) table->keys - table->key_memory;
 
-		table->keys = repalloc_huge(table->keys, bytes);
-		bk_prefer_huge_pages(table->keys, bytes);
+		table->key_memory = repalloc_huge(table->key_memory, key_bytes * table->room + ALIGNMENT);
+		bk_prefer_huge_pages(table->key_memory, key_bytes * table->room);
+		table->keys = (uint64 *) TYPEALIGN(ALIGNMENT, table->key_memory);
+		if ((char *) table->keys != table->key_memory + offset)
+			memmove(table->keys, table->key_memory + offset, key_bytes * Max(table->count, 1));
 		if (table->null_bits != NULL)
 			table->null_bits = repalloc_huge(table->null_bits, table->room * sizeof(uint64));
 	}

@@ -97,7 +97,7 @@ next_batch(CustomScanState *state)
 
 	/* A parallel scan has been opened already. */
 	if (scan->ss_currentScanDesc == NULL)
-		scan->ss_currentScanDesc = table_beginscan(scan->ss_currentRelation, scan->ps.state->es_snapshot, 0, NULL);
+		scan->ss_currentScanDesc = bk_pages_begin_scan(scan->ss_currentRelation, scan->ps.state->es_snapshot, NULL);
 	while (!node->has_ended)
 	{
 		node->has_ended = !bk_pages_read(&feed->pages, scan->ss_currentScanDesc);
@@ -145,7 +145,7 @@ estimate_shared(CustomScanState *state, pg_attribute_unused() ParallelContext *c
 static void
 join_shared(CustomScanState *state, pg_attribute_unused() shm_toc *contents, void *shared)
 {
-	state->ss.ss_currentScanDesc = table_beginscan_parallel(state->ss.ss_currentRelation, shared);
+	state->ss.ss_currentScanDesc = bk_pages_begin_scan(state->ss.ss_currentRelation, state->ss.ps.state->es_snapshot, shared);
 }
 
 static void

@@ -1,17 +1,10 @@
-/*
- * Filling a batch with the visible tuples of a few heap pages.
- *
- * heap_getnext() does all the work for the first tuple of each page: it picks the page (also among
- * parallel workers), prunes it, checks SERIALIZABLE conflicts and lists its visible tuples. The
- * rest of that list is then taken at once, and the scan is told that it has returned them.
- */
+/* Filling a batch with the visible tuples of a few heap pages. */
 #include "prelude.h"
 
 #include "access/heapam.h"
-#include "pgstat.h"
 #include "storage/bufmgr.h"
 
-#include "compat/scan.h"
+#include "compat/heap_scan.h"
 #include "scan/read/pages.h"
 
 #define CACHE_LINE 64
@@ -29,28 +22,30 @@ prefetch_next_buffer(Page page, int tuple_count)
 		__builtin_prefetch((const char *) page + BLCKSZ + offset);
 }
 
-static void
-take_page(BkPages *pages, HeapScanDesc scan)
+/*
+ * The server reads a table through a small ring of buffers once it is larger than a quarter of them.
+ * Reading a page anew takes longer than all else that the batch scan does with it, so it lets a
+ * table of up to half stay cached.
+ */
+TableScanDesc
+bk_pages_begin_scan(Relation table, Snapshot snapshot, ParallelTableScanDesc shared)
 {
-	Page page = BufferGetPage(scan->rs_cbuf);
-	Relation relation = scan->rs_base.rs_rd;
-	HeapTupleHeader *tuples = pages->tuples + pages->tuple_count;
-	int count = (int) scan->rs_ntuples;
+	uint32 flags = SO_TYPE_SEQSCAN | SO_ALLOW_SYNC | SO_ALLOW_PAGEMODE;
 
-	Assert(scan->rs_cindex == 0 && count > 0);
-	prefetch_next_buffer(page, count);
+	if (RelationGetNumberOfBlocks(table) > (BlockNumber) NBuffers / 2)
+		flags |= SO_ALLOW_STRAT;
+	return table->rd_tableam->scan_begin(table, snapshot, 0, NULL, shared, flags);
+}
+
+static void
+keep_page(BkPages *pages, Buffer buffer, int count)
+{
+	prefetch_next_buffer(BufferGetPage(buffer), count);
 	for (int i = 0; i < count; i++)
-	{
-		tuples[i] = (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, scan->rs_vistuples[i]));
-		__builtin_prefetch(&tuples[i]->t_infomask2);
-	}
+		__builtin_prefetch(&pages->tuples[pages->tuple_count + i]->t_infomask2);
 	pages->tuple_count += count;
-	IncrBufferRefCount(scan->rs_cbuf);
-	pages->pinned[pages->pinned_count++] = scan->rs_cbuf;
-
-	scan->rs_cindex = count - 1;
-	if (relation->pgstat_info != NULL)
-		bk_tuples_returned(relation) += count - 1;
+	IncrBufferRefCount(buffer);
+	pages->pinned[pages->pinned_count++] = buffer;
 }
 
 bool
@@ -63,9 +58,12 @@ bk_pages_read(BkPages *pages, TableScanDesc scan)
 	while (pages->pinned_count < BK_BATCH_PAGES &&
 		   pages->tuple_count + MaxHeapTuplesPerPage <= BK_BATCH_ROWS)
 	{
-		if (heap_getnext(scan, ForwardScanDirection) == NULL)
+		int count = bk_scan_next_page((HeapScanDesc) scan, pages->tuples + pages->tuple_count);
+
+		if (count < 0)
 			return false;
-		take_page(pages, (HeapScanDesc) scan);
+		if (count > 0)
+			keep_page(pages, ((HeapScanDesc) scan)->rs_cbuf, count);
 	}
 	return true;
 }

@@ -17,6 +17,9 @@ typedef struct BkPages
 	int tuple_count;
 } BkPages;
 
+/* `shared` is NULL unless the scan is parallel. */
+extern TableScanDesc bk_pages_begin_scan(Relation table, Snapshot snapshot, ParallelTableScanDesc shared);
+
 /* Replaces the pages by the next ones. Returns false if the scan has ended, with or without rows.
  */
 extern bool bk_pages_read(BkPages *pages, TableScanDesc scan);
