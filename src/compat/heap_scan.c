@@ -43,7 +43,8 @@ bk_scan_next_page(HeapScanDesc scan, HeapTupleHeader *tuples)
 
 #else
 
-/* These versions make a call for each tuple even of a page that is visible to all, so it is done here. */
+/* These versions make a call for each tuple even of a page that is visible to all, so it is done
+ * here. */
 
 static BlockNumber
 next_block(HeapScanDesc scan)
@@ -94,11 +95,13 @@ list_visible(HeapScanDesc scan, HeapTupleHeader *tuples)
 			continue;
 		}
 
-		HeapTupleData row = {ItemIdGetLength(item), .t_tableOid = RelationGetRelid(table), tuples[count]};
+		HeapTupleData row = {ItemIdGetLength(item), .t_tableOid = RelationGetRelid(table),
+							 tuples[count]};
 
 		ItemPointerSet(&row.t_self, scan->rs_cblock, place);
 
-		bool is_visible = is_all_visible || HeapTupleSatisfiesVisibility(&row, snapshot, scan->rs_cbuf);
+		bool is_visible =
+			is_all_visible || HeapTupleSatisfiesVisibility(&row, snapshot, scan->rs_cbuf);
 
 		if (is_serializable)
 			HeapCheckForSerializableConflictOut(is_visible, table, &row, scan->rs_cbuf, snapshot);
@@ -118,7 +121,8 @@ bk_scan_next_page(HeapScanDesc scan, HeapTupleHeader *tuples)
 	CHECK_FOR_INTERRUPTS();
 	if ((scan->rs_cblock = next_block(scan)) == InvalidBlockNumber)
 		return -1;
-	scan->rs_cbuf = ReadBufferExtended(table, MAIN_FORKNUM, scan->rs_cblock, RBM_NORMAL, scan->rs_strategy);
+	scan->rs_cbuf =
+		ReadBufferExtended(table, MAIN_FORKNUM, scan->rs_cblock, RBM_NORMAL, scan->rs_strategy);
 	heap_page_prune_opt(table, scan->rs_cbuf);
 	LockBuffer(scan->rs_cbuf, BUFFER_LOCK_SHARE);
 

@@ -1,4 +1,5 @@
-/* Taking the visible tuples of a sequential scan a page at a time, which the server has no call for. */
+/* Taking the visible tuples of a sequential scan a page at a time, which the server has no call
+ * for. */
 #ifndef BITKIT_COMPAT_HEAP_SCAN_H
 #define BITKIT_COMPAT_HEAP_SCAN_H
 

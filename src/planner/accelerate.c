@@ -43,8 +43,10 @@ marks_of(Oid table)
 	List *objects = NIL;
 	ListCell *item;
 
-	foreach (item, bk_catalog_rows_by_oid(StatisticExtRelationId, StatisticExtRelidIndexId, Anum_pg_statistic_ext_stxrelid, table))
-		objects = lappend_oid(objects, ((Form_pg_statistic_ext) GETSTRUCT((HeapTuple) lfirst(item)))->oid);
+	foreach (item, bk_catalog_rows_by_oid(StatisticExtRelationId, StatisticExtRelidIndexId,
+										  Anum_pg_statistic_ext_stxrelid, table))
+		objects = lappend_oid(objects,
+							  ((Form_pg_statistic_ext) GETSTRUCT((HeapTuple) lfirst(item)))->oid);
 	return marks_among(objects);
 }
 
@@ -74,7 +76,8 @@ accelerated_parent(Oid table)
 static List *
 with_partitions(Oid table)
 {
-	return get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE ? bk_table_tree(table) : list_make1_oid(table);
+	return get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE ? bk_table_tree(table)
+															   : list_make1_oid(table);
 }
 
 /* A table's owner need not be allowed to create objects in its schema. */
@@ -87,7 +90,8 @@ run_as_superuser(const char *sql)
 	bk_leave_role(entered);
 }
 
-/* The name has the table's OID, so that it does not clash with a mark that a dump is about to restore. */
+/* The name has the table's OID, so that it does not clash with a mark that a dump is about to
+ * restore. */
 static void
 add_mark(Oid table, bool is_inherited)
 {
@@ -98,10 +102,12 @@ add_mark(Oid table, bool is_inherited)
 		name = psprintf("bitkit_accelerated_%u", number++);
 	while (SearchSysCacheExists2(STATEXTNAMENSP, CStringGetDatum(name), ObjectIdGetDatum(schema)));
 	name = quote_qualified_identifier(get_namespace_name(schema), name);
-	run_as_superuser(psprintf("CREATE STATISTICS %1$s ON (%2$s(%3$s)) FROM %4$s; ALTER STATISTICS %1$s SET STATISTICS 0; "
-							  "ALTER STATISTICS %1$s OWNER TO %5$s",
-							  name, bk_extension_sql(MARK_FUNCTION), is_inherited ? "false" : "true", bk_relation_sql(table),
-							  quote_identifier(GetUserNameFromId(bk_relation_owner(table), false))));
+	run_as_superuser(psprintf(
+		"CREATE STATISTICS %1$s ON (%2$s(%3$s)) FROM %4$s; ALTER STATISTICS %1$s SET STATISTICS 0; "
+		"ALTER STATISTICS %1$s OWNER TO %5$s",
+		name, bk_extension_sql(MARK_FUNCTION), is_inherited ? "false" : "true",
+		bk_relation_sql(table),
+		quote_identifier(GetUserNameFromId(bk_relation_owner(table), false))));
 }
 
 static void
@@ -109,8 +115,10 @@ remove_mark(const BkMark *mark)
 {
 	HeapTuple row = SearchSysCacheCopy1(STATEXTOID, ObjectIdGetDatum(mark->object));
 
-	run_as_superuser(psprintf("DROP STATISTICS %s", quote_qualified_identifier(get_namespace_name(mark->schema),
-																			   NameStr(((Form_pg_statistic_ext) GETSTRUCT(row))->stxname))));
+	run_as_superuser(psprintf(
+		"DROP STATISTICS %s",
+		quote_qualified_identifier(get_namespace_name(mark->schema),
+								   NameStr(((Form_pg_statistic_ext) GETSTRUCT(row))->stxname))));
 }
 
 /* Leaves a table the one mark that it should have, in its schema and of its owner, or else none. */
@@ -124,8 +132,8 @@ settle_marks(Oid table, bool is_accelerated)
 	{
 		const BkMark *mark = lfirst(item);
 
-		if (is_missing && mark->is_inherited != is_accelerated && mark->schema == get_rel_namespace(table) &&
-			mark->owner == bk_relation_owner(table))
+		if (is_missing && mark->is_inherited != is_accelerated &&
+			mark->schema == get_rel_namespace(table) && mark->owner == bk_relation_owner(table))
 			is_missing = false;
 		else
 			remove_mark(mark);
@@ -148,13 +156,16 @@ static void
 after_change(Oid relation)
 {
 	Oid function = bk_own_function_named(MARK_FUNCTION);
-	bool may_detach = get_rel_relkind(relation) == RELKIND_PARTITIONED_TABLE && marks_of(relation) != NIL;
+	bool may_detach =
+		get_rel_relkind(relation) == RELKIND_PARTITIONED_TABLE && marks_of(relation) != NIL;
 	ListCell *item;
 
 	if (marks_of(relation) == NIL && !OidIsValid(accelerated_parent(relation)))
 		return;
 	settle_tree(relation);
-	foreach (item, may_detach ? marks_among(bk_dependents(ProcedureRelationId, function, StatisticExtRelationId)) : NIL)
+	foreach (item, may_detach ? marks_among(bk_dependents(ProcedureRelationId, function,
+														  StatisticExtRelationId))
+							  : NIL)
 	{
 		const BkMark *mark = lfirst(item);
 
@@ -180,7 +191,8 @@ lock_own_table(Oid table)
 
 	char kind = get_rel_relkind(table);
 
-	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE && kind != RELKIND_MATVIEW && kind != RELKIND_FOREIGN_TABLE)
+	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE && kind != RELKIND_MATVIEW &&
+		kind != RELKIND_FOREIGN_TABLE)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is not a table or a materialized view", get_rel_name(table)),
 				kind == RELKIND_VIEW ? errhint("Accelerate the tables that the view reads.") : 0);

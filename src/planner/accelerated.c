@@ -23,7 +23,9 @@ bk_mark_in(Oid object)
 {
 	HeapTuple row = SearchSysCacheCopy1(STATEXTOID, ObjectIdGetDatum(object));
 	bool is_null = true;
-	Datum stored = row != NULL ? SysCacheGetAttr(STATEXTOID, row, Anum_pg_statistic_ext_stxexprs, &is_null) : 0;
+	Datum stored = row != NULL
+					   ? SysCacheGetAttr(STATEXTOID, row, Anum_pg_statistic_ext_stxexprs, &is_null)
+					   : 0;
 	Node *call = is_null ? NULL : linitial((List *) stringToNode(TextDatumGetCString(stored)));
 
 	if (call == NULL || bk_own_function(bk_called_function(call)) != bk_accelerated_mark)
@@ -55,7 +57,8 @@ bk_is_accelerated(Oid table)
 static bool
 is_partition_of_another(const PlannerInfo *root, Index table)
 {
-	const AppendRelInfo *link = root->append_rel_array != NULL ? root->append_rel_array[table] : NULL;
+	const AppendRelInfo *link =
+		root->append_rel_array != NULL ? root->append_rel_array[table] : NULL;
 
 	return link != NULL && OidIsValid(link->parent_reloid);
 }
@@ -72,7 +75,8 @@ reads_one(const PlannerInfo *root, bool looks_into_ctes)
 
 		if (rel == NULL || is_partition_of_another(root, i))
 			continue;
-		if (rel->rtekind == RTE_RELATION ? bk_is_accelerated(root->simple_rte_array[i]->relid) : reads_one(rel->subroot, looks_into_ctes))
+		if (rel->rtekind == RTE_RELATION ? bk_is_accelerated(root->simple_rte_array[i]->relid)
+										 : reads_one(rel->subroot, looks_into_ctes))
 			return true;
 		foreach (item, rel->rtekind == RTE_CTE && looks_into_ctes ? root->glob->subroots : NIL)
 			if (reads_one(lfirst(item), false))

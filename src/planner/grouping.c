@@ -45,7 +45,8 @@ take_keys(BkGrouping *grouping, const List *clauses)
 	/* Unlike a query without GROUP BY, it has no group if it has no rows. */
 	if (clauses != NIL && grouping->keys == NIL)
 		add_key(grouping, (Expr *) makeBoolConst(true, false), BooleanEqualOperator);
-	return !list_member_int(grouping->equalities, BK_EQUALITY_OTHER) && list_length(grouping->keys) <= BK_MAX_KEY_COLUMNS;
+	return !list_member_int(grouping->equalities, BK_EQUALITY_OTHER) &&
+		   list_length(grouping->keys) <= BK_MAX_KEY_COLUMNS;
 }
 
 /*
@@ -83,8 +84,8 @@ reads_records(const BkGrouping *grouping)
 static bool
 is_plain_step(const Query *query, UpperRelationKind stage, const RelOptInfo *input)
 {
-	if (query->groupingSets != NIL || IS_OTHER_REL(input) || IS_UPPER_REL(input) || input->pathlist == NIL ||
-		IS_DUMMY_REL((RelOptInfo *) input))
+	if (query->groupingSets != NIL || IS_OTHER_REL(input) || IS_UPPER_REL(input) ||
+		input->pathlist == NIL || IS_DUMMY_REL((RelOptInfo *) input))
 		return false;
 	return stage == UPPERREL_GROUP_AGG ? query->hasAggs || query->groupClause != NIL
 									   : !query->hasDistinctOn && !query->hasTargetSRFs;
@@ -101,13 +102,18 @@ bk_grouping_at(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, Re
 
 	BkGrouping *grouping = palloc(sizeof(BkGrouping));
 
-	*grouping = (BkGrouping){root, input, output, is_distinct ? root->upper_targets[stage] : output->reltarget,
-							 is_distinct ? NIL : (List *) extra->havingQual, .is_accelerated = bk_reads_accelerated_table(root)};
+	*grouping = (BkGrouping){root,
+							 input,
+							 output,
+							 is_distinct ? root->upper_targets[stage] : output->reltarget,
+							 is_distinct ? NIL : (List *) extra->havingQual,
+							 .is_accelerated = bk_reads_accelerated_table(root)};
 	if ((!grouping->is_accelerated && (is_distinct || !root->parse->hasAggs)) ||
-		!take_keys(grouping, is_distinct ? root->parse->distinctClause : root->parse->groupClause) ||
+		!take_keys(grouping,
+				   is_distinct ? root->parse->distinctClause : root->parse->groupClause) ||
 		collect_outputs((Node *) grouping->target->exprs, grouping) ||
-		collect_outputs((Node *) grouping->having, grouping) || bk_grouping_outputs(grouping) == NIL ||
-		reads_records(grouping))
+		collect_outputs((Node *) grouping->having, grouping) ||
+		bk_grouping_outputs(grouping) == NIL || reads_records(grouping))
 		return NULL;
 	return grouping;
 }
@@ -121,7 +127,9 @@ bk_grouping_outputs(const BkGrouping *grouping)
 double
 bk_estimate_groups(const BkGrouping *grouping, double rows)
 {
-	return grouping->keys != NIL ? estimate_num_groups(grouping->root, grouping->keys, rows, NULL, NULL) : 1;
+	return grouping->keys != NIL
+			   ? estimate_num_groups(grouping->root, grouping->keys, rows, NULL, NULL)
+			   : 1;
 }
 
 void
@@ -132,7 +140,8 @@ bk_finish_grouping_path(const BkGrouping *grouping, Path *path, double groups)
 	cost_qual_eval(&having, grouping->having, grouping->root);
 	path->parent = grouping->output;
 	path->pathtarget = grouping->target;
-	path->rows = clamp_row_est(groups * clauselist_selectivity(grouping->root, grouping->having, 0, JOIN_INNER, NULL));
+	path->rows = clamp_row_est(
+		groups * clauselist_selectivity(grouping->root, grouping->having, 0, JOIN_INNER, NULL));
 	path->startup_cost += having.startup + grouping->target->cost.startup;
 	path->total_cost = path->startup_cost + (cpu_tuple_cost / 2 + having.per_tuple) * groups +
 					   grouping->target->cost.per_tuple * path->rows;
@@ -148,7 +157,8 @@ bk_cheapest_path(const RelOptInfo *rel)
 static bool
 is_key_order(const BkGrouping *grouping, const PathKey *order)
 {
-	return find_computable_ec_member(NULL, order->pk_eclass, grouping->target->exprs, NULL, false) != NULL;
+	return find_computable_ec_member(NULL, order->pk_eclass, grouping->target->exprs, NULL,
+									 false) != NULL;
 }
 
 Path *
@@ -158,7 +168,9 @@ bk_in_server_order(const BkGrouping *grouping, Path *path)
 	List *order = NIL;
 	ListCell *item;
 
-	foreach (item, best != NULL && grouping->keys != NIL && grouping->is_accelerated ? best->pathkeys : NIL)
+	foreach (item, best != NULL && grouping->keys != NIL && grouping->is_accelerated
+					   ? best->pathkeys
+					   : NIL)
 	{
 		if (!is_key_order(grouping, lfirst(item)))
 			break;

@@ -17,7 +17,8 @@ typedef struct BkGrouping
 	List *operators;  /* the OID of each key's equality operator */
 	List *equalities; /* each key's BkEquality */
 	List *aggregates; /* each different Aggref */
-	List *ungrouped;  /* columns that the target reads outside both; any row of a group may give them */
+	List *ungrouped; /* columns that the target reads outside both; any row of a group may give them
+					  */
 } BkGrouping;
 
 /* NULL if no path of bitkit's could do this step. */

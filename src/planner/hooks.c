@@ -7,6 +7,7 @@
 #include "planner/accelerate.h"
 #include "planner/grouping.h"
 #include "planner/hooks.h"
+#include "planner/rewrite/paths.h"
 #include "planner/scan/paths.h"
 #include "scan/node/aggregate_node.h"
 #include "scan/node/table_node.h"
@@ -25,6 +26,8 @@ offer_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 {
 	if (next_upper_paths_hook != NULL)
 		next_upper_paths_hook(root, stage, input, output, extra);
+	if (stage == UPPERREL_SETOP && bk_enable_rollup_rewrite)
+		bk_rewrite_add_set_paths(root, output);
 	if (stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT)
 		return;
 
@@ -32,11 +35,14 @@ offer_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 
 	if (grouping != NULL && bk_enable_batch_scan)
 		bk_scan_add_paths(grouping);
+	if (grouping != NULL && bk_enable_rollup_rewrite)
+		bk_rewrite_add_paths(grouping);
 }
 
 /*
  * The support function of builders, probes and the mark of an accelerated table. It answers no
- * request. Calling it loads this module in time for the hook above, even in a session's first query.
+ * request. Calling it loads this module in time for the hook above, even in a session's first
+ * query.
  */
 BK_FUNCTION(bk_batch_scan_support)
 {
@@ -53,7 +59,8 @@ define_switch(const char *name, const char *description, bool *variable)
 void
 bk_planner_init(void)
 {
-	define_switch("bitkit.enable_batch_scan", "Enables the planner's use of the batch scan.", &bk_enable_batch_scan);
+	define_switch("bitkit.enable_batch_scan", "Enables the planner's use of the batch scan.",
+				  &bk_enable_batch_scan);
 	define_switch("bitkit.enable_count_fusion",
 				  "Counts the result of a set operation without building it.",
 				  &bk_enable_count_fusion);
@@ -63,9 +70,11 @@ bk_planner_init(void)
 	define_switch("bitkit.enable_member_index",
 				  "Looks up the members of a small bitmap in a btree index.",
 				  &bk_enable_member_index);
-	define_switch("bitkit.enable_rollup_rewrite", "Answers queries on accelerated tables from their rollups.",
+	define_switch("bitkit.enable_rollup_rewrite",
+				  "Answers queries on accelerated tables from their rollups.",
 				  &bk_enable_rollup_rewrite);
 	bk_accelerate_init();
+	bk_rewrite_init();
 	RegisterCustomScanMethods(&bk_scan_table_methods);
 	RegisterCustomScanMethods(&bk_scan_aggregate_methods);
 	RegisterCustomScanMethods(&bk_scan_partial_aggregate_methods);

@@ -21,7 +21,7 @@ LOAD = {
     ],
     "DuckDB": [
         "SET TimeZone = 'UTC'",
-        "CREATE TABLE visits (\"at\" timestamptz, uid int, visitor uuid, login text, country text, action text)",
+        'CREATE TABLE visits ("at" timestamptz, uid int, visitor uuid, login text, country text, action text)',
         "COPY visits FROM '{csv}' (HEADER false)",
     ],
 }

@@ -79,10 +79,12 @@ has_ordinary_paths(const RelOptInfo *rel)
 	{
 		Path *path = without_projection(lfirst(item));
 
-		while (IsA(path, GatherPath) || IsA(path, GatherMergePath) || IsA(path, SortPath) || IsA(path, IncrementalSortPath))
-			path = without_projection(IsA(path, GatherPath)        ? ((GatherPath *) path)->subpath
-									  : IsA(path, GatherMergePath) ? ((GatherMergePath *) path)->subpath
-																   : ((SortPath *) path)->subpath);
+		while (IsA(path, GatherPath) || IsA(path, GatherMergePath) || IsA(path, SortPath) ||
+			   IsA(path, IncrementalSortPath))
+			path = without_projection(IsA(path, GatherPath) ? ((GatherPath *) path)->subpath
+									  : IsA(path, GatherMergePath)
+										  ? ((GatherMergePath *) path)->subpath
+										  : ((SortPath *) path)->subpath);
 		if (IsA(path, CustomPath) || IsA(path, AppendPath) || IsA(path, MergeAppendPath))
 			return false;
 	}
@@ -95,7 +97,8 @@ reads_in_batches(PlannerInfo *root, const Leaf *leaf)
 	const RangeTblEntry *entry = planner_rt_fetch(leaf->rel->relid, root);
 
 	if (!enable_seqscan || entry->tablesample != NULL || !has_ordinary_paths(leaf->rel) ||
-		!bk_filters_run_in_batches(list_concat(extract_actual_clauses(leaf->rel->baserestrictinfo, false), leaf->columns)))
+		!bk_filters_run_in_batches(
+			list_concat(extract_actual_clauses(leaf->rel->baserestrictinfo, false), leaf->columns)))
 		return false;
 
 	Relation relation = table_open(entry->relid, NoLock);
@@ -119,7 +122,8 @@ collect_leaves(PlannerInfo *root, RelOptInfo *rel, List *columns, List **leaves)
 		return false;
 	if (!entry->inh)
 	{
-		*leaves = lappend(*leaves, memcpy(palloc(sizeof(Leaf)), &(Leaf){rel, columns}, sizeof(Leaf)));
+		*leaves =
+			lappend(*leaves, memcpy(palloc(sizeof(Leaf)), &(Leaf){rel, columns}, sizeof(Leaf)));
 		return true;
 	}
 	foreach (item, root->append_rel_list)
@@ -128,7 +132,8 @@ collect_leaves(PlannerInfo *root, RelOptInfo *rel, List *columns, List **leaves)
 
 		if (child->parent_relid == rel->relid &&
 			!collect_leaves(root, find_base_rel(root, (int) child->child_relid),
-							(List *) adjust_appendrel_attrs(root, (Node *) columns, 1, &child), leaves))
+							(List *) adjust_appendrel_attrs(root, (Node *) columns, 1, &child),
+							leaves))
 			return false;
 	}
 	return true;
@@ -170,18 +175,24 @@ leaf_input(PlannerInfo *root, const Leaf *leaf, bool in_parallel)
 
 	if (batched != NULL && is_better(batched, own))
 	{
-		int workers = in_parallel ? compute_parallel_worker(rel, rel->pages, -1, max_parallel_workers_per_gather) : 0;
+		int workers = in_parallel ? compute_parallel_worker(rel, rel->pages, -1,
+															max_parallel_workers_per_gather)
+								  : 0;
 
 		batched = workers > 0 ? batch_path(root, leaf, workers) : batched;
 		return (BkScanInput){batched, rel->rows};
 	}
 	if (in_parallel && own_path(rel, leaf->columns, true) != NULL)
 		own = own_path(rel, leaf->columns, true);
-	return (BkScanInput){own != NULL ? (Path *) create_projection_path(root, rel, own, target_of(root, leaf->columns)) : NULL, 0};
+	return (BkScanInput){own != NULL ? (Path *) create_projection_path(
+										   root, rel, own, target_of(root, leaf->columns))
+									 : NULL,
+						 0};
 }
 
 static BkScanInput
-appended_input(PlannerInfo *root, RelOptInfo *table, const List *leaves, List *columns, bool in_parallel)
+appended_input(PlannerInfo *root, RelOptInfo *table, const List *leaves, List *columns,
+			   bool in_parallel)
 {
 	List *whole = NIL, *shared = NIL;
 	double batched_rows = 0;
@@ -208,13 +219,16 @@ appended_input(PlannerInfo *root, RelOptInfo *table, const List *leaves, List *c
 	if (in_parallel && (shared == NIL || (whole != NIL && !is_aware)))
 		return (BkScanInput){0};
 	if (is_aware)
-		workers = Min(Max(workers, pg_leftmost_one_pos32(list_length(leaves)) + 1), max_parallel_workers_per_gather);
+		workers = Min(Max(workers, pg_leftmost_one_pos32(list_length(leaves)) + 1),
+					  max_parallel_workers_per_gather);
 
-	Path *path = (Path *) create_append_path(root, table, whole, shared, NIL, NULL, workers, is_aware, -1);
+	Path *path =
+		(Path *) create_append_path(root, table, whole, shared, NIL, NULL, workers, is_aware, -1);
 
 	/* The Append handles one tuple a batch, not one a row. */
 	if (list_length(leaves) > 1)
-		path->total_cost -= 0.5 * cpu_tuple_cost * path->rows * Min(batched_rows / Max(table->rows, 1), 1);
+		path->total_cost -=
+			0.5 * cpu_tuple_cost * path->rows * Min(batched_rows / Max(table->rows, 1), 1);
 	path->pathtarget = target_of(root, columns);
 	return (BkScanInput){path, batched_rows};
 }
@@ -224,20 +238,23 @@ table_input(PlannerInfo *root, RelOptInfo *table, List *columns, bool in_paralle
 {
 	List *leaves = NIL;
 
-	if (table->reloptkind != RELOPT_BASEREL || !collect_leaves(root, table, columns, &leaves) || leaves == NIL)
+	if (table->reloptkind != RELOPT_BASEREL || !collect_leaves(root, table, columns, &leaves) ||
+		leaves == NIL)
 		return (BkScanInput){0};
 	if (planner_rt_fetch(table->relid, root)->inh)
 		return appended_input(root, table, leaves, columns, in_parallel);
 
 	BkScanInput input = leaf_input(root, linitial(leaves), in_parallel);
 
-	return input.path != NULL && in_parallel && input.path->parallel_workers == 0 ? (BkScanInput){0} : input;
+	return input.path != NULL && in_parallel && input.path->parallel_workers == 0 ? (BkScanInput){0}
+																				  : input;
 }
 
 BkScanInput
 bk_scan_input(PlannerInfo *root, RelOptInfo *rel, List *expressions, bool in_parallel)
 {
-	BkScanInput input = table_input(root, rel, bk_columns_read((Node *) expressions, NIL), in_parallel);
+	BkScanInput input =
+		table_input(root, rel, bk_columns_read((Node *) expressions, NIL), in_parallel);
 	Path *own = own_path(rel, expressions, in_parallel);
 
 	return own != NULL && is_better(own, input.path) ? (BkScanInput){own, 0} : input;

@@ -14,6 +14,7 @@ typedef struct BkScanInput
 } BkScanInput;
 
 /* The cheapest path of a relation from whose target all the expressions can be computed. */
-extern BkScanInput bk_scan_input(PlannerInfo *root, RelOptInfo *rel, List *expressions, bool in_parallel);
+extern BkScanInput bk_scan_input(PlannerInfo *root, RelOptInfo *rel, List *expressions,
+								 bool in_parallel);
 
 #endif

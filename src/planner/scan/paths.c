@@ -59,7 +59,8 @@ spill_cost(const BkGrouping *grouping, double rows, double groups)
 static Cost
 aggregation_cost(const BkGrouping *grouping, BkScanInput input, double groups)
 {
-	double batched = Min(input.batched_rows / Max(grouping->input->rows, 1), 1), rows = input.path->rows;
+	double batched = Min(input.batched_rows / Max(grouping->input->rows, 1), 1),
+		   rows = input.path->rows;
 	AggClauseCosts costs = {0};
 	QualCost keys;
 
@@ -67,19 +68,24 @@ aggregation_cost(const BkGrouping *grouping, BkScanInput input, double groups)
 		get_agg_clause_costs(grouping->root, AGGSPLIT_SIMPLE, &costs);
 	cost_qual_eval(&keys, grouping->keys, grouping->root);
 
-	Cost each_row = costs.transCost.per_tuple + keys.per_tuple + cpu_operator_cost * list_length(grouping->keys);
+	Cost each_row = costs.transCost.per_tuple + keys.per_tuple +
+					cpu_operator_cost * list_length(grouping->keys);
 
 	return SETUP_ROWS * cpu_tuple_cost + costs.transCost.startup + keys.startup +
-		   (batched * BK_SCAN_ROW_COST_SHARE + (1 - batched) * COLLECTED_ROW_COST_SHARE) * each_row * rows +
-		   costs.finalCost.startup + costs.finalCost.per_tuple * groups + spill_cost(grouping, rows, groups);
+		   (batched * BK_SCAN_ROW_COST_SHARE + (1 - batched) * COLLECTED_ROW_COST_SHARE) *
+			   each_row * rows +
+		   costs.finalCost.startup + costs.finalCost.per_tuple * groups +
+		   spill_cost(grouping, rows, groups);
 }
 
 static Path *
-node_over(const BkGrouping *grouping, const CustomScanMethods *node, BkScanInput input, double groups)
+node_over(const BkGrouping *grouping, const CustomScanMethods *node, BkScanInput input,
+		  double groups)
 {
 	Path *path = bk_scan_custom_path(grouping, node, input.path, input.path->pathtarget->exprs);
 
-	path->startup_cost = path->total_cost = input.path->total_cost + aggregation_cost(grouping, input, groups);
+	path->startup_cost = path->total_cost =
+		input.path->total_cost + aggregation_cost(grouping, input, groups);
 	return path;
 }
 
@@ -96,8 +102,10 @@ serial_path(const BkGrouping *grouping, BkScanInput input, double groups)
 static Path *
 parallel_path(const BkGrouping *grouping, BkScanInput input, double groups)
 {
-	RelOptInfo *rel = fetch_upper_rel(grouping->root, UPPERREL_PARTIAL_GROUP_AGG, grouping->output->relids);
-	Path *partial = node_over(grouping, &bk_scan_partial_aggregate_methods, input, Min(groups, input.path->rows));
+	RelOptInfo *rel =
+		fetch_upper_rel(grouping->root, UPPERREL_PARTIAL_GROUP_AGG, grouping->output->relids);
+	Path *partial = node_over(grouping, &bk_scan_partial_aggregate_methods, input,
+							  Min(groups, input.path->rows));
 	double fragments = partial->parallel_workers;
 
 	partial->parent = rel;
@@ -105,8 +113,10 @@ parallel_path(const BkGrouping *grouping, BkScanInput input, double groups)
 	partial->pathtarget = create_empty_pathtarget();
 	add_column_to_pathtarget(partial->pathtarget, bk_fragment_column(), 0);
 
-	Path *gather = (Path *) create_gather_path(grouping->root, rel, partial, partial->pathtarget, NULL, &fragments);
-	Path *path = bk_scan_custom_path(grouping, &bk_scan_final_aggregate_methods, gather, input.path->pathtarget->exprs);
+	Path *gather = (Path *) create_gather_path(grouping->root, rel, partial, partial->pathtarget,
+											   NULL, &fragments);
+	Path *path = bk_scan_custom_path(grouping, &bk_scan_final_aggregate_methods, gather,
+									 input.path->pathtarget->exprs);
 
 	path->startup_cost = gather->total_cost;
 	bk_finish_grouping_path(grouping, path, groups);
@@ -126,8 +136,10 @@ merging_cost(const BkGrouping *grouping, const Path *input)
 		const Aggref *aggregate = lfirst(item);
 
 		if (aggregate->aggdistinct != NIL)
-			items += estimate_num_groups(grouping->root, list_concat(get_tlist_exprs(aggregate->args, false), grouping->keys),
-										 input->rows, NULL, NULL);
+			items += estimate_num_groups(
+				grouping->root,
+				list_concat(get_tlist_exprs(aggregate->args, false), grouping->keys), input->rows,
+				NULL, NULL);
 		else if (is_builder(aggregate))
 			items += Min(input->rows, groups * ROWS_OF_A_FULL_STATE);
 	}
@@ -166,7 +178,8 @@ bk_scan_add_paths(const BkGrouping *grouping)
 		return;
 
 	List *outputs = bk_grouping_outputs(grouping);
-	BkScanInput input = bk_scan_input(grouping->root, grouping->input, outputs, false), shared = {0};
+	BkScanInput input = bk_scan_input(grouping->root, grouping->input, outputs, false),
+				shared = {0};
 
 	if (input.path == NULL || (input.batched_rows == 0 && !gains_from_rows(grouping)))
 		return;
@@ -187,7 +200,8 @@ bk_scan_add_paths(const BkGrouping *grouping)
 	if (parallel != NULL)
 	{
 		Cost saved = path->total_cost * (1 - shared.path->rows / Max(input.path->rows, 1));
-		Cost startup = Min(path->startup_cost, parallel->startup_cost), total = Min(path->total_cost, parallel->total_cost);
+		Cost startup = Min(path->startup_cost, parallel->startup_cost),
+			 total = Min(path->total_cost, parallel->total_cost);
 
 		if (parallel_setup_cost * SETUPS_TO_SAVE + merging_cost(grouping, shared.path) <= saved)
 			path = parallel;

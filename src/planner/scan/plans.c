@@ -44,7 +44,8 @@ table_plan(PlannerInfo *root, Scan *sequential, List *columns)
 	CustomScan *plan = makeNode(CustomScan);
 	ListCell *item;
 
-	if (!bk_filters_run_in_batches(list_concat_copy(sequential->plan.qual, columns)) || !is_heap(root, sequential))
+	if (!bk_filters_run_in_batches(list_concat_copy(sequential->plan.qual, columns)) ||
+		!is_heap(root, sequential))
 		return &sequential->plan;
 	foreach (item, columns)
 	{
@@ -67,7 +68,9 @@ columns_of_child(const Plan *append, const Plan *child, const List *columns)
 	ListCell *item;
 
 	foreach (item, columns)
-		own = lappend(own, list_nth_node(TargetEntry, child->targetlist, tlist_member(lfirst(item), append->targetlist)->resno - 1)->expr);
+		own = lappend(own, list_nth_node(TargetEntry, child->targetlist,
+										 tlist_member(lfirst(item), append->targetlist)->resno - 1)
+							   ->expr);
 	return own;
 }
 
@@ -96,7 +99,8 @@ read_in_batches(PlannerInfo *root, Plan *plan, List *columns)
 	if (IsA(plan, Result) && plan->lefttree != NULL && plan->qual == NIL)
 		plan->lefttree = read_in_batches(root, plan->lefttree, columns);
 	foreach (item, IsA(plan, Append) ? ((Append *) plan)->appendplans : NIL)
-		lfirst(item) = read_in_batches(root, lfirst(item), columns_of_child(plan, lfirst(item), columns));
+		lfirst(item) =
+			read_in_batches(root, lfirst(item), columns_of_child(plan, lfirst(item), columns));
 	return plan;
 }
 
@@ -133,7 +137,8 @@ aggregate_plan(PlannerInfo *root, pg_attribute_unused() RelOptInfo *rel, CustomP
 {
 	CustomScan *plan = makeNode(CustomScan);
 
-	plan->methods = GetCustomScanMethods(strVal(list_nth(path->custom_private, PATH_NODE_NAME)), false);
+	plan->methods =
+		GetCustomScanMethods(strVal(list_nth(path->custom_private, PATH_NODE_NAME)), false);
 	plan->custom_private = list_nth(path->custom_private, PATH_PLAN_PRIVATE);
 	plan->custom_exprs = list_nth(path->custom_private, PATH_INPUTS);
 	plan->scan.plan.targetlist = target_list;
@@ -142,7 +147,8 @@ aggregate_plan(PlannerInfo *root, pg_attribute_unused() RelOptInfo *rel, CustomP
 		plan->custom_scan_tlist = bk_target_list_of(list_make1(bk_fragment_column()));
 	else
 	{
-		plan->custom_scan_tlist = bk_target_list_of(list_nth(plan->custom_private, BK_AGGREGATE_OUTPUTS));
+		plan->custom_scan_tlist =
+			bk_target_list_of(list_nth(plan->custom_private, BK_AGGREGATE_OUTPUTS));
 		plan->scan.plan.qual = list_nth(path->custom_private, PATH_HAVING);
 	}
 
@@ -163,14 +169,16 @@ inputs_of(const BkGrouping *grouping)
 	foreach (item, grouping->keys)
 		inputs = lappend(inputs, list_make1(lfirst(item)));
 	foreach (item, grouping->aggregates)
-		inputs = lappend(inputs, lcons(lfirst_node(Aggref, item)->aggfilter, get_tlist_exprs(lfirst_node(Aggref, item)->args, false)));
+		inputs = lappend(inputs, lcons(lfirst_node(Aggref, item)->aggfilter,
+									   get_tlist_exprs(lfirst_node(Aggref, item)->args, false)));
 	foreach (item, grouping->ungrouped)
 		inputs = lappend(inputs, list_make2(NULL, lfirst(item)));
 	return inputs;
 }
 
 Path *
-bk_scan_custom_path(const BkGrouping *grouping, const CustomScanMethods *node, Path *input, const List *columns)
+bk_scan_custom_path(const BkGrouping *grouping, const CustomScanMethods *node, Path *input,
+					const List *columns)
 {
 	static const CustomPathMethods methods = {.CustomName = "Bitkit Batch Aggregate",
 											  .PlanCustomPath = aggregate_plan};
@@ -183,8 +191,9 @@ bk_scan_custom_path(const BkGrouping *grouping, const CustomScanMethods *node, P
 	path->flags = BK_CUSTOM_PATH_PROJECTS;
 	path->methods = &methods;
 	path->custom_paths = list_make1(input);
-	path->custom_private = list_make4(list_make3(bk_grouping_outputs(grouping), grouping->operators, grouping->equalities),
-									  bk_to_placeholders((Node *) inputs_of(grouping), columns), grouping->having,
-									  makeString((char *) node->CustomName));
+	path->custom_private = list_make4(
+		list_make3(bk_grouping_outputs(grouping), grouping->operators, grouping->equalities),
+		bk_to_placeholders((Node *) inputs_of(grouping), columns), grouping->having,
+		makeString((char *) node->CustomName));
 	return &path->path;
 }

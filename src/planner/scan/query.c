@@ -74,7 +74,9 @@ bk_scan_takes(const BkGrouping *grouping)
 		uses_bitkit = uses_bitkit || bk_scan_total_kind(aggregate) == BK_TOTAL_NONE ||
 					  contains_probe((Node *) aggregate->aggfilter, NULL);
 	}
-	return (uses_bitkit || contains_probe((Node *) extract_actual_clauses(grouping->input->baserestrictinfo, false), NULL)) &&
+	return (uses_bitkit ||
+			contains_probe(
+				(Node *) extract_actual_clauses(grouping->input->baserestrictinfo, false), NULL)) &&
 		   !contain_volatile_functions((Node *) grouping->aggregates);
 }
 

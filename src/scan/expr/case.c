@@ -65,13 +65,15 @@ evaluate_case(BkExpression *expression, const BkBatch *batch)
 	return result;
 }
 
-/* `CASE x WHEN value` is a comparison of a placeholder with the value. Returns NULL for any other. */
+/* `CASE x WHEN value` is a comparison of a placeholder with the value. Returns NULL for any other.
+ */
 static Expr *
 comparison_of(Expr *operand, Expr *condition)
 {
 	OpExpr *comparison = (OpExpr *) copyObject(condition);
 
-	if (!is_opclause(condition) || !IsA(bk_without_relabeling(linitial(comparison->args)), CaseTestExpr))
+	if (!is_opclause(condition) ||
+		!IsA(bk_without_relabeling(linitial(comparison->args)), CaseTestExpr))
 		return NULL;
 	linitial(comparison->args) = operand;
 	return (Expr *) comparison;
@@ -93,7 +95,8 @@ bk_compile_case(BkEvaluator *evaluator, CaseExpr *node)
 
 		if (condition == NULL)
 			return NULL;
-		choice->conditions = lappend(choice->conditions, bk_expression_compile(evaluator, condition));
+		choice->conditions =
+			lappend(choice->conditions, bk_expression_compile(evaluator, condition));
 		choice->results =
 			lappend(choice->results, bk_expression_compile(evaluator, branch->result));
 	}

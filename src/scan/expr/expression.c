@@ -35,7 +35,8 @@ bk_vector_memory(void)
 {
 	const Size first_block = (Size) 120 * 1024;
 
-	return AllocSetContextCreate(CurrentMemoryContext, "bitkit batch", first_block, first_block, ALLOCSET_DEFAULT_MAXSIZE);
+	return AllocSetContextCreate(CurrentMemoryContext, "bitkit batch", first_block, first_block,
+								 ALLOCSET_DEFAULT_MAXSIZE);
 }
 
 void

@@ -15,8 +15,8 @@
 
 /* `step` sets `result` from `a` and `b`, and makes `trouble` non-zero to give up. */
 #define INTEGER_KERNEL(name, step)                                                                 \
-	static BK_VECTORIZED bool name(const Datum *restrict left, const Datum *restrict right,       \
-									int count, Datum *restrict results)                            \
+	static BK_VECTORIZED bool name(const Datum *restrict left, const Datum *restrict right,        \
+								   int count, Datum *restrict results)                             \
 	{                                                                                              \
 		uint64 trouble = 0;                                                                        \
                                                                                                    \
@@ -73,18 +73,19 @@ compare_strings(const Datum *left, const Datum *right, int count, Datum *results
 			return false;
 
 		BkBytes a = bk_bytes_of(left[i], is_padded);
-		bool is_equal = b_word != BK_LONG_STRING ? bk_short_string(a) == b_word : bk_same_bytes(a, b);
+		bool is_equal =
+			b_word != BK_LONG_STRING ? bk_short_string(a) == b_word : bk_same_bytes(a, b);
 
 		results[i] = BoolGetDatum(is_equal == if_equal);
 	}
 	return true;
 }
 
-#define STRING_KERNEL(name, if_equal, is_padded) \
-	static bool name(const Datum *left, const Datum *right, int count, Datum *results) \
-	{ \
-		return compare_strings(left, right, count, results, if_equal, is_padded); \
-	} \
+#define STRING_KERNEL(name, if_equal, is_padded)                                                   \
+	static bool name(const Datum *left, const Datum *right, int count, Datum *results)             \
+	{                                                                                              \
+		return compare_strings(left, right, count, results, if_equal, is_padded);                  \
+	}                                                                                              \
 	extern int no_such_variable
 
 STRING_KERNEL(equal_varlenas, true, false);
@@ -118,9 +119,11 @@ equality_kernel(const OpExpr *call)
 {
 	static const BkKernel equal_by_kind[] = {[BK_EQUALITY_WORD] = equal_words,
 											 [BK_EQUALITY_UUID] = equal_uuids,
-											 [BK_EQUALITY_VARLENA] = equal_varlenas, [BK_EQUALITY_PADDED] = equal_padded};
-	static const BkKernel unequal_by_kind[] = {
-		[BK_EQUALITY_WORD] = unequal_words, [BK_EQUALITY_VARLENA] = unequal_varlenas, [BK_EQUALITY_PADDED] = unequal_padded};
+											 [BK_EQUALITY_VARLENA] = equal_varlenas,
+											 [BK_EQUALITY_PADDED] = equal_padded};
+	static const BkKernel unequal_by_kind[] = {[BK_EQUALITY_WORD] = unequal_words,
+											   [BK_EQUALITY_VARLENA] = unequal_varlenas,
+											   [BK_EQUALITY_PADDED] = unequal_padded};
 	BkEquality kind = bk_operator_equality(call->opno, call->inputcollid);
 
 	if (kind != BK_EQUALITY_OTHER)

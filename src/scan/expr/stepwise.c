@@ -83,7 +83,8 @@ insert(Stepwise *stepwise, int place, Known added)
 	{
 		stepwise->room = Max(2 * stepwise->room, 16);
 		stepwise->known = stepwise->count == 0
-							  ? MemoryContextAlloc(stepwise->base.evaluator->memory, stepwise->room * sizeof(Known))
+							  ? MemoryContextAlloc(stepwise->base.evaluator->memory,
+												   stepwise->room * sizeof(Known))
 							  : repalloc(stepwise->known, stepwise->room * sizeof(Known));
 	}
 
@@ -128,11 +129,13 @@ static BkVector
 evaluate_stepwise(BkExpression *expression, const BkBatch *batch)
 {
 	Stepwise *stepwise = (Stepwise *) expression;
-	BkVector times = bk_batch_column(batch, stepwise->column), results = bk_vector_create(batch->count);
+	BkVector times = bk_batch_column(batch, stepwise->column),
+			 results = bk_vector_create(batch->count);
 	Known last = {.span = {1, 0}};
 
 	if (bk_expression_needs_preparing(expression))
-		*stepwise = (Stepwise){stepwise->base, stepwise->by_row, stepwise->column, .finder = stepwise->finder};
+		*stepwise = (Stepwise){stepwise->base, stepwise->by_row, stepwise->column,
+							   .finder = stepwise->finder};
 	for (int row = 0; row < batch->count; row++)
 	{
 		int64 time = (int64) times.values[row];

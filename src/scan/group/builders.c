@@ -277,7 +277,7 @@ save(BkReducer *base, void *pointer, StringInfo bytes)
 	Entry *entry = pointer;
 
 	bk_save_value(bytes, whole_state(reducer->support, entry), reducer->support->state_by_value,
-						 reducer->support->state_length);
+				  reducer->support->state_length);
 	bk_queue_save(&entry->plain, reducer->width, reducer->lengths, bytes);
 	bk_queue_save(&entry->special, reducer->width + 1, reducer->lengths, bytes);
 }
@@ -297,8 +297,10 @@ load(BkReducer *base, void *pointer, StringInfo bytes)
 		entry->restored = restored.value;
 		entry->has_restored = !restored.isnull;
 	}
-	bk_queue_load(&entry->plain, reducer->width, reducer->lengths, bytes, reducer->base.memory->waiting);
-	bk_queue_load(&entry->special, reducer->width + 1, reducer->lengths, bytes, reducer->base.memory->waiting);
+	bk_queue_load(&entry->plain, reducer->width, reducer->lengths, bytes,
+				  reducer->base.memory->waiting);
+	bk_queue_load(&entry->special, reducer->width + 1, reducer->lengths, bytes,
+				  reducer->base.memory->waiting);
 }
 
 static NullableDatum
@@ -317,7 +319,9 @@ bk_builder_reducer(const Aggref *aggregate, AggState *caller)
 	BuilderReducer *reducer = palloc0(sizeof(BuilderReducer));
 
 	reducer->support = bk_support_create(aggregate, caller);
-	reducer->base = (BkReducer){&methods, .waiting_bytes = Min(Max(reducer->support->declared_size, LEAST_WAITING_BYTES), MOST_WAITING_BYTES)};
+	reducer->base = (BkReducer){
+		&methods, .waiting_bytes = Min(Max(reducer->support->declared_size, LEAST_WAITING_BYTES),
+									   MOST_WAITING_BYTES)};
 	reducer->builder = bk_scan_builder(aggregate);
 	if (reducer->builder == NULL)
 		elog(ERROR, "aggregate %u is no longer a builder", aggregate->aggfnoid);

@@ -94,7 +94,8 @@ BkReducer *
 bk_reducer_of(const Aggref *aggregate, const BkGroupMemory *memory, BkReducer *twin)
 {
 	BkTotalKind kind = bk_scan_total_kind(aggregate);
-	Oid type = aggregate->args != NIL ? getBaseType(linitial_oid(aggregate->aggargtypes)) : InvalidOid;
+	Oid type =
+		aggregate->args != NIL ? getBaseType(linitial_oid(aggregate->aggargtypes)) : InvalidOid;
 
 	if (aggregate->aggdistinct == NIL && kind == BK_TOTAL_NONE)
 		return bk_builder_reducer(aggregate, memory->caller);

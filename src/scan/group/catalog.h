@@ -17,8 +17,10 @@ extern BkEquality bk_distinct_equality(const Aggref *aggregate);
 /* NULL unless the aggregate is a builder whose partial states can be written out and combined. */
 extern const BkBuilder *bk_scan_builder(const Aggref *aggregate);
 
-/* For any of those, after checking the right to execute it. See bk_distinct_reducer() for `twin`. */
-extern BkReducer *bk_reducer_of(const Aggref *aggregate, const BkGroupMemory *memory, BkReducer *twin);
+/* For any of those, after checking the right to execute it. See bk_distinct_reducer() for `twin`.
+ */
+extern BkReducer *bk_reducer_of(const Aggref *aggregate, const BkGroupMemory *memory,
+								BkReducer *twin);
 
 extern Oid bk_aggregate_state_type(Oid aggregate);
 

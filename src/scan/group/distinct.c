@@ -99,7 +99,8 @@ number_integers(const BkReducer *reducer, const Datum *values, int count, uint64
 }
 
 static void
-add_numbers(const BkReducer *reducer, Entry *entries, const uint32 *groups, const uint64 *numbers, int count)
+add_numbers(const BkReducer *reducer, Entry *entries, const uint32 *groups, const uint64 *numbers,
+			int count)
 {
 	MemoryContext memory = reducer->memory->pairs;
 
@@ -188,7 +189,8 @@ load(pg_attribute_unused() BkReducer *reducer, void *entry, StringInfo from)
 static NullableDatum
 finish(pg_attribute_unused() BkReducer *reducer, void *entry)
 {
-	return (NullableDatum){Int64GetDatum(((Entry *) entry)->counted + size_of(&((Entry *) entry)->set)), false};
+	return (NullableDatum){
+		Int64GetDatum(((Entry *) entry)->counted + size_of(&((Entry *) entry)->set)), false};
 }
 
 static const BkReducerMethods methods = {sizeof(Entry), add, NULL, save, load, finish};
@@ -198,8 +200,11 @@ bk_distinct_reducer(BkEquality equality, Oid type, BkReducer *twin)
 {
 	DistinctReducer *reducer = palloc(sizeof(DistinctReducer));
 
-	*reducer = (DistinctReducer){{.methods = &methods}, twin != NULL ? numbering_of(twin) : palloc(sizeof(Numbering))};
-	*reducer->numbering = (Numbering){equality, .has_window = equality == BK_EQUALITY_WORD && type != TIMESTAMPOID && type != TIMESTAMPTZOID};
+	*reducer = (DistinctReducer){{.methods = &methods},
+								 twin != NULL ? numbering_of(twin) : palloc(sizeof(Numbering))};
+	*reducer->numbering =
+		(Numbering){equality, .has_window = equality == BK_EQUALITY_WORD && type != TIMESTAMPOID &&
+											type != TIMESTAMPTZOID};
 	return &reducer->base;
 }
 
@@ -224,8 +229,12 @@ bk_next_pairs(const BkReducer *reducer, void *entries, uint32 group_count, BkPai
 
 		CHECK_FOR_INTERRUPTS();
 		if (!cursor->is_open)
-			*cursor = (BkPairCursor){cursor->group, true, 0, bk_number_set_settle(set),
-									 {&cursor->large, .lows = cursor->members.lows, .room = cursor->members.room}};
+			*cursor = (BkPairCursor){
+				cursor->group,
+				true,
+				0,
+				bk_number_set_settle(set),
+				{&cursor->large, .lows = cursor->members.lows, .room = cursor->members.room}};
 		while (count < room && cursor->listed < set->length)
 			pairs->numbers[count++] = set->list[cursor->listed++];
 		while (count < room && set->bitmap != NULL && bk_next_member(&cursor->members, &member))
@@ -253,8 +262,9 @@ bk_hash_values(const BkReducer *reducer, const BkPairs *pairs, uint64 *hashes)
 	const Numbering *numbering = numbering_of(reducer);
 
 	for (int i = 0; i < pairs->count; i++)
-		hashes[i] = numbering->has_window ? bk_mix_word(integer_of(numbering, pairs->numbers[i]))
-										  : bk_key_table_hash(numbering->table, pairs->numbers[i] - WINDOW);
+		hashes[i] = numbering->has_window
+						? bk_mix_word(integer_of(numbering, pairs->numbers[i]))
+						: bk_key_table_hash(numbering->table, pairs->numbers[i] - WINDOW);
 }
 
 void

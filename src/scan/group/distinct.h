@@ -44,7 +44,8 @@ extern void bk_hash_values(const BkReducer *reducer, const BkPairs *pairs, uint6
 
 /* The second adds the values that the first wrote, as add() would. */
 extern void bk_write_values(const BkReducer *reducer, const BkPairs *pairs, StringInfo into);
-extern void bk_read_values(BkReducer *reducer, void *entries, const uint32 *groups, int count, StringInfo from);
+extern void bk_read_values(BkReducer *reducer, void *entries, const uint32 *groups, int count,
+						   StringInfo from);
 
 /* Forgets all pairs, after counting them if `counts`. The caller then empties their memory. */
 extern void bk_drop_pairs(BkReducer *reducer, void *entries, uint32 group_count, bool counts);

@@ -30,7 +30,8 @@ begin_fragment(StringInfo into)
 }
 
 static void
-end_fragment(const BkGroups *groups, int aggregate, const uint32 *numbers, int count, int start, StringInfo into)
+end_fragment(const BkGroups *groups, int aggregate, const uint32 *numbers, int count, int start,
+			 StringInfo into)
 {
 	memcpy(into->data + start, &(Header){aggregate, count, into->len}, sizeof(Header));
 	if (groups->keys != NULL)
@@ -57,12 +58,14 @@ bk_write_pair_fragment(const BkGroups *groups, int aggregate, const BkPairs *pai
 }
 
 int
-bk_write_group_fragment(BkGroups *groups, const uint32 *numbers, int count, bool settles, StringInfo into)
+bk_write_group_fragment(BkGroups *groups, const uint32 *numbers, int count, bool settles,
+						StringInfo into)
 {
 	int start = begin_fragment(into), taken = 0;
 
 	for (; taken < count && into->len < ENOUGH_BYTES; taken++)
-		for (const Aggregate *at = groups->aggregates; at < groups->aggregates + groups->aggregate_count; at++)
+		for (const Aggregate *at = groups->aggregates;
+			 at < groups->aggregates + groups->aggregate_count; at++)
 		{
 			const BkReducerMethods *methods = at->reducer->methods;
 
@@ -110,7 +113,8 @@ bk_groups_merge(BkGroups *groups, StringInfo fragment)
 	if (header.aggregate != OF_GROUPS)
 		merge_pairs(&groups->aggregates[header.aggregate], numbers, header.group_count, fragment);
 	for (int g = 0; g < header.group_count && header.aggregate == OF_GROUPS; g++)
-		for (const Aggregate *at = groups->aggregates; at < groups->aggregates + groups->aggregate_count; at++)
+		for (const Aggregate *at = groups->aggregates;
+			 at < groups->aggregates + groups->aggregate_count; at++)
 			at->reducer->methods->load(at->reducer, entry_of(at, numbers[g]), fragment);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(groups->scratch);
@@ -126,7 +130,8 @@ send_pairs(BkGroups *groups, StringInfo into)
 		const Aggregate *aggregate = &groups->aggregates[groups->sent_aggregates];
 
 		if (bk_is_distinct_reducer(aggregate->reducer) &&
-			bk_next_pairs(aggregate->reducer, aggregate->entries, group_count(groups), &groups->sent_pairs, &pairs, FRAGMENT_ITEMS))
+			bk_next_pairs(aggregate->reducer, aggregate->entries, group_count(groups),
+						  &groups->sent_pairs, &pairs, FRAGMENT_ITEMS))
 		{
 			bk_write_pair_fragment(groups, groups->sent_aggregates, &pairs, into);
 			return true;
@@ -136,7 +141,8 @@ send_pairs(BkGroups *groups, StringInfo into)
 	return false;
 }
 
-/* The leader may have seen no row, and so not know a builder's parameters. It is sent no raw rows. */
+/* The leader may have seen no row, and so not know a builder's parameters. It is sent no raw rows.
+ */
 bool
 bk_groups_next_fragment(BkGroups *groups, StringInfo into)
 {

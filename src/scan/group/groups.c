@@ -28,8 +28,9 @@ bk_groups_make_entries(BkGroups *groups)
 		Aggregate *aggregate = &groups->aggregates[a];
 		Size size = aggregate->reducer->methods->entry_size;
 
-		aggregate->entries = old == 0 ? MemoryContextAllocHuge(groups->table_memory, groups->capacity * size)
-									  : repalloc_huge(aggregate->entries, groups->capacity * size);
+		aggregate->entries =
+			old == 0 ? MemoryContextAllocHuge(groups->table_memory, groups->capacity * size)
+					 : repalloc_huge(aggregate->entries, groups->capacity * size);
 		bk_prefer_huge_pages(aggregate->entries, groups->capacity * size);
 		memset(entry_of(aggregate, old), 0, (groups->capacity - old) * size);
 	}
@@ -38,7 +39,8 @@ bk_groups_make_entries(BkGroups *groups)
 static void
 drop_pairs(BkGroups *groups, uint32 group_count, bool counts)
 {
-	for (Aggregate *at = groups->aggregates; at < groups->aggregates + groups->aggregate_count; at++)
+	for (Aggregate *at = groups->aggregates; at < groups->aggregates + groups->aggregate_count;
+		 at++)
 		if (bk_is_distinct_reducer(at->reducer))
 			bk_drop_pairs(at->reducer, at->entries, group_count, counts);
 	MemoryContextReset(groups->memory.pairs);
@@ -84,8 +86,10 @@ create_memory(BkGroups *groups, EState *estate)
 												 ALLOCSET_DEFAULT_INITSIZE, block_size);
 	groups->memory.pairs = AllocSetContextCreate(CurrentMemoryContext, "bitkit distinct values", 0,
 												 ALLOCSET_SMALL_INITSIZE, block_size);
-	groups->memory.waiting = AllocSetContextCreate(CurrentMemoryContext, "bitkit waiting rows", ALLOCSET_SMALL_SIZES);
-	groups->scratch = AllocSetContextCreate(CurrentMemoryContext, "bitkit fragment", ALLOCSET_DEFAULT_SIZES);
+	groups->memory.waiting =
+		AllocSetContextCreate(CurrentMemoryContext, "bitkit waiting rows", ALLOCSET_SMALL_SIZES);
+	groups->scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "bitkit fragment", ALLOCSET_DEFAULT_SIZES);
 	groups->states = CreateWorkExprContext(estate);
 	groups->returned_states = CreateExprContext(estate);
 	groups->memory.caller = makeNode(AggState);
@@ -100,8 +104,12 @@ bk_groups_create(EState *estate, const BkEquality *keys, int key_count)
 	Size limit = Max(get_hash_memory_limit(), LEAST_MEMORY);
 	int file_bits = Min(pg_leftmost_one_pos64(limit / 6 / BYTES_PER_FILE), MOST_FILE_BITS);
 
-	*groups = (BkGroups){keys, key_count, palloc(0), .memory_limit = limit - (BYTES_PER_FILE << file_bits),
-						 .group_files = bk_spill_create(file_bits), .pair_files = bk_spill_create(file_bits)};
+	*groups = (BkGroups){keys,
+						 key_count,
+						 palloc(0),
+						 .memory_limit = limit - (BYTES_PER_FILE << file_bits),
+						 .group_files = bk_spill_create(file_bits),
+						 .pair_files = bk_spill_create(file_bits)};
 	create_memory(groups, estate);
 	bk_groups_empty_memory(groups);
 	return groups;
@@ -121,13 +129,17 @@ bk_groups_add_reducer(BkGroups *groups, BkReducer *reducer)
 		MemoryContextDelete(groups->memory.waiting);
 		groups->memory.waiting = AllocSetContextCreate(
 			CurrentMemoryContext, "bitkit waiting rows", 0, WAITING_BLOCK_SIZE,
-			groups->memory_limit > 16 * WAITING_BLOCK_SIZE ? 4 * WAITING_BLOCK_SIZE : WAITING_BLOCK_SIZE);
+			groups->memory_limit > 16 * WAITING_BLOCK_SIZE ? 4 * WAITING_BLOCK_SIZE
+														   : WAITING_BLOCK_SIZE);
 	}
 	reducer->memory = &groups->memory;
 	groups->waiting_per_group += reducer->waiting_bytes;
-	groups->aggregates = repalloc(groups->aggregates, (groups->aggregate_count + 1) * sizeof(Aggregate));
+	groups->aggregates =
+		repalloc(groups->aggregates, (groups->aggregate_count + 1) * sizeof(Aggregate));
 	groups->aggregates[groups->aggregate_count++] = (Aggregate){
-		reducer, groups->capacity > 0 ? MemoryContextAllocZero(groups->table_memory, reducer->methods->entry_size) : NULL};
+		reducer, groups->capacity > 0
+					 ? MemoryContextAllocZero(groups->table_memory, reducer->methods->entry_size)
+					 : NULL};
 }
 
 void
@@ -171,7 +183,8 @@ bk_groups_add(BkGroups *groups, int reducer, BkRowGroups rows, const BkVector *a
 {
 	const Aggregate *aggregate = &groups->aggregates[reducer];
 
-	aggregate->reducer->methods->add(aggregate->reducer, entry_of(aggregate, rows.only), rows.numbers, arguments, count);
+	aggregate->reducer->methods->add(aggregate->reducer, entry_of(aggregate, rows.only),
+									 rows.numbers, arguments, count);
 }
 
 bool
@@ -198,7 +211,8 @@ bk_groups_next(BkGroups *groups, Datum *values, bool *nulls)
 		{
 			const Aggregate *aggregate = &groups->aggregates[i - groups->key_count];
 
-			output = aggregate->reducer->methods->finish(aggregate->reducer, entry_of(aggregate, group));
+			output =
+				aggregate->reducer->methods->finish(aggregate->reducer, entry_of(aggregate, group));
 		}
 		values[i] = output.value;
 		nulls[i] = output.isnull;

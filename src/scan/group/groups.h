@@ -29,12 +29,13 @@ typedef struct BkRowGroups
  * and room is made for the next batch. Group numbers last until the third step.
  */
 extern BkRowGroups bk_groups_find(BkGroups *groups, const BkVector *keys, int count);
-extern void bk_groups_add(BkGroups *groups, int reducer, BkRowGroups rows, const BkVector *arguments, int count);
+extern void bk_groups_add(BkGroups *groups, int reducer, BkRowGroups rows,
+						  const BkVector *arguments, int count);
 extern void bk_groups_make_room(BkGroups *groups);
 
 /*
- * A parallel worker writes no files. In place of the third step it asks whether it is full, and then
- * sends fragments until there are none, which leaves it empty. The leader merges them.
+ * A parallel worker writes no files. In place of the third step it asks whether it is full, and
+ * then sends fragments until there are none, which leaves it empty. The leader merges them.
  */
 extern bool bk_groups_are_full(BkGroups *groups);
 extern bool bk_groups_next_fragment(BkGroups *groups, StringInfo into);

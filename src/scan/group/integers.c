@@ -44,13 +44,15 @@ merge(BkTotalKind kind, void *entries, uint32 number, int128 value, int64 count)
 		Extreme *extreme = (Extreme *) entries + number;
 		int64 other = extreme->count == 0 ? (int64) value : extreme->value;
 
-		extreme->value = kind == BK_TOTAL_MIN ? Min(other, (int64) value) : Max(other, (int64) value);
+		extreme->value =
+			kind == BK_TOTAL_MIN ? Min(other, (int64) value) : Max(other, (int64) value);
 		extreme->count += count;
 	}
 }
 
 static pg_attribute_always_inline void
-add_as(BkTotalKind kind, void *restrict entries, const uint32 *numbers, BkVector argument, int count)
+add_as(BkTotalKind kind, void *restrict entries, const uint32 *numbers, BkVector argument,
+	   int count)
 {
 #define VALUE(i) (kind == BK_TOTAL_COUNT ? 0 : (int64) argument.values[i])
 	if (numbers != NULL)
@@ -74,7 +76,8 @@ add(BkReducer *base, void *entries, const uint32 *numbers, const BkVector *argum
 	const IntegerReducer *reducer = (IntegerReducer *) base;
 
 	if (reducer->kind == BK_TOTAL_COUNT)
-		add_as(BK_TOTAL_COUNT, entries, numbers, reducer->has_argument ? arguments[0] : (BkVector){0}, count);
+		add_as(BK_TOTAL_COUNT, entries, numbers,
+			   reducer->has_argument ? arguments[0] : (BkVector){0}, count);
 	else if (reducer->kind == BK_TOTAL_MIN)
 		add_as(BK_TOTAL_MIN, entries, numbers, arguments[0], count);
 	else if (reducer->kind == BK_TOTAL_MAX)
@@ -118,7 +121,8 @@ finish_count(pg_attribute_unused() BkReducer *reducer, void *entry)
 static NullableDatum
 finish_extreme(pg_attribute_unused() BkReducer *reducer, void *entry)
 {
-	return (NullableDatum){Int64GetDatum(((Extreme *) entry)->value), ((Extreme *) entry)->count == 0};
+	return (NullableDatum){Int64GetDatum(((Extreme *) entry)->value),
+						   ((Extreme *) entry)->count == 0};
 }
 
 static NullableDatum
@@ -142,12 +146,16 @@ bk_integer_reducer(BkTotalKind kind, int argument_count, Oid result_type)
 {
 	static const BkReducerMethods counts = {sizeof(int64), add, NULL, save, load, finish_count},
 								  sums = {sizeof(Sum), add, NULL, save, load, finish_sum},
-								  extremes = {sizeof(Extreme), add, NULL, save, load, finish_extreme};
+								  extremes = {sizeof(Extreme), add, NULL, save, load,
+											  finish_extreme};
 	IntegerReducer *reducer = palloc(sizeof(IntegerReducer));
 
-	*reducer = (IntegerReducer){{.methods = kind == BK_TOTAL_COUNT                         ? &counts
-								 : kind == BK_TOTAL_MIN || kind == BK_TOTAL_MAX ? &extremes
-																				: &sums},
-								kind, argument_count > 0, result_type};
+	*reducer =
+		(IntegerReducer){{.methods = kind == BK_TOTAL_COUNT                         ? &counts
+									 : kind == BK_TOTAL_MIN || kind == BK_TOTAL_MAX ? &extremes
+																					: &sums},
+						 kind,
+						 argument_count > 0,
+						 result_type};
 	return &reducer->base;
 }

@@ -80,17 +80,20 @@ extern void bk_groups_empty_memory(BkGroups *groups);
 
 /* fragments.c. Both append, and leave garbage in the current memory context. */
 
-extern void bk_write_pair_fragment(const BkGroups *groups, int aggregate, const BkPairs *pairs, StringInfo into);
+extern void bk_write_pair_fragment(const BkGroups *groups, int aggregate, const BkPairs *pairs,
+								   StringInfo into);
 
 /* Returns how many of the groups it has taken. With `settles`, no row is left waiting in one. */
-extern int bk_write_group_fragment(BkGroups *groups, const uint32 *numbers, int count, bool settles, StringInfo into);
+extern int bk_write_group_fragment(BkGroups *groups, const uint32 *numbers, int count, bool settles,
+								   StringInfo into);
 
 /* overflow.c */
 
 /* Leaves in memory either all of each group that the input had, or nothing. */
 extern void bk_groups_end_input(BkGroups *groups);
 
-/* Reads one more file as an input, in place of what is in memory. Returns false if there is none. */
+/* Reads one more file as an input, in place of what is in memory. Returns false if there is none.
+ */
 extern bool bk_groups_load_next_file(BkGroups *groups);
 
 #endif

@@ -26,7 +26,8 @@ bk_number_set_add(BkNumberSet *set, uint32 number, MemoryContext memory)
 	set->list[set->length++] = number;
 }
 
-extern void bk_number_set_add_all(BkNumberSet *set, const uint64 *numbers, int count, MemoryContext memory);
+extern void bk_number_set_add_all(BkNumberSet *set, const uint64 *numbers, int count,
+								  MemoryContext memory);
 
 /* Leaves each number once, either in the list or in what it returns, which borrows from the set. */
 extern BkSet bk_number_set_settle(BkNumberSet *set);

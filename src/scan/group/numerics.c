@@ -39,13 +39,16 @@ read_usual(Datum value, int128 *usual, int *scale)
 	BkShortNumeric number;
 	int64 whole = 0, fraction = 0;
 
-	if (!bk_read_short_numeric(value, &number) || number.scale > FRACTION_PLACES || number.weight >= WHOLE_DIGITS)
+	if (!bk_read_short_numeric(value, &number) || number.scale > FRACTION_PLACES ||
+		number.weight >= WHOLE_DIGITS)
 		return false;
 	for (int i = 0; i <= number.weight; i++)
-		whole = whole * BK_NUMERIC_BASE + (i < number.length ? bk_load16(number.digits + sizeof(uint16) * i) : 0);
+		whole = whole * BK_NUMERIC_BASE +
+				(i < number.length ? bk_load16(number.digits + sizeof(uint16) * i) : 0);
 	for (int i = number.weight + 1; i <= number.weight + FRACTION_DIGITS; i++)
-		fraction = fraction * BK_NUMERIC_BASE +
-				   (i >= 0 && i < number.length ? bk_load16(number.digits + sizeof(uint16) * i) : 0);
+		fraction =
+			fraction * BK_NUMERIC_BASE +
+			(i >= 0 && i < number.length ? bk_load16(number.digits + sizeof(uint16) * i) : 0);
 	*usual = (int128) whole * BK_NUMERIC_BASE * BK_NUMERIC_BASE + fraction;
 	*usual = number.is_negative ? -*usual : *usual;
 	*scale = number.scale;
@@ -61,7 +64,8 @@ merge_usual(BkTotalKind kind, Total *total, int128 value, int scale, int64 count
 		total->usual += value;
 		total->scale = Max(total->scale, scale);
 	}
-	else if (total->usual_count == 0 || (kind == BK_TOTAL_MIN ? value <= total->usual : value >= total->usual))
+	else if (total->usual_count == 0 ||
+			 (kind == BK_TOTAL_MIN ? value <= total->usual : value >= total->usual))
 	{
 		total->usual = value;
 		total->scale = scale;
@@ -145,7 +149,8 @@ numeric_of_usual(const Total *total)
 {
 	Datum unit = NumericGetDatum(int64_div_fast_to_numeric(1, FRACTION_PLACES));
 
-	return DirectFunctionCall2(numeric_round, DirectFunctionCall2(numeric_mul, bk_numeric_of(total->usual), unit),
+	return DirectFunctionCall2(numeric_round,
+							   DirectFunctionCall2(numeric_mul, bk_numeric_of(total->usual), unit),
 							   Int32GetDatum(total->scale));
 }
 
@@ -154,10 +159,12 @@ finish(BkReducer *base, void *entry)
 {
 	BkTotalKind kind = ((NumericReducer *) base)->kind;
 	const Total *total = entry;
-	Datum result = combined(kind, total->usual_count > 0 ? numeric_of_usual(total) : 0, total->others);
+	Datum result =
+		combined(kind, total->usual_count > 0 ? numeric_of_usual(total) : 0, total->others);
 
 	if (kind == BK_TOTAL_AVERAGE && result != 0)
-		result = DirectFunctionCall2(numeric_div, result, bk_numeric_of(total->usual_count + total->other_count));
+		result = DirectFunctionCall2(numeric_div, result,
+									 bk_numeric_of(total->usual_count + total->other_count));
 	return (NullableDatum){result, result == 0};
 }
 

@@ -29,7 +29,8 @@ group_bytes(const BkGroups *groups)
 double
 bk_groups_fullness(const BkGroups *groups)
 {
-	return (double) (bytes_in(groups->table_memory) + bytes_in(groups->memory.pairs)) / (double) groups->memory_limit;
+	return (double) (bytes_in(groups->table_memory) + bytes_in(groups->memory.pairs)) /
+		   (double) groups->memory_limit;
 }
 
 static bool
@@ -37,10 +38,14 @@ is_over_limit(BkGroups *groups)
 {
 	Size wanted = group_bytes(groups) + pair_bytes(groups);
 
-	groups->peak_memory = Max(groups->peak_memory, wanted - (bytes_in(groups->table_memory) + bytes_in(groups->memory.pairs)) / 2);
+	groups->peak_memory =
+		Max(groups->peak_memory,
+			wanted - (bytes_in(groups->table_memory) + bytes_in(groups->memory.pairs)) / 2);
 
-	/* Groups that will be written out with a row each do so fastest from memory that stays cached. */
-	if (bk_spill_has_begun(groups->group_files) && groups->rows_are_distinct && !bk_spill_has_begun(groups->pair_files))
+	/* Groups that will be written out with a row each do so fastest from memory that stays cached.
+	 */
+	if (bk_spill_has_begun(groups->group_files) && groups->rows_are_distinct &&
+		!bk_spill_has_begun(groups->pair_files))
 		return wanted > Min(groups->memory_limit, 2 * LEAST_MEMORY);
 	return wanted > groups->memory_limit;
 }
@@ -49,14 +54,15 @@ is_over_limit(BkGroups *groups)
 static bool
 must_spill_groups(BkGroups *groups)
 {
-	return is_over_limit(groups) && group_count(groups) > 1 && bk_spill_can_divide(groups->group_files) &&
-		   bk_spill_can_divide(groups->pair_files);
+	return is_over_limit(groups) && group_count(groups) > 1 &&
+		   bk_spill_can_divide(groups->group_files) && bk_spill_can_divide(groups->pair_files);
 }
 
 static bool
 must_spill_pairs(BkGroups *groups)
 {
-	return is_over_limit(groups) && pair_bytes(groups) > groups->memory_limit / 4 && bk_spill_can_divide(groups->pair_files);
+	return is_over_limit(groups) && pair_bytes(groups) > groups->memory_limit / 4 &&
+		   bk_spill_can_divide(groups->pair_files);
 }
 
 /* Adds all waiting rows to their states. Returns false if the states fill the memory first. */
@@ -68,7 +74,8 @@ catch_up(BkGroups *groups)
 		CHECK_FOR_INTERRUPTS();
 		if (must_spill_groups(groups))
 			return false;
-		for (const Aggregate *at = groups->aggregates; at < groups->aggregates + groups->aggregate_count; at++)
+		for (const Aggregate *at = groups->aggregates;
+			 at < groups->aggregates + groups->aggregate_count; at++)
 			if (at->reducer->methods->catch_up != NULL)
 				at->reducer->methods->catch_up(at->reducer, entry_of(at, group));
 	}
@@ -100,7 +107,8 @@ write_pairs(BkGroups *groups, int aggregate, BkPairs *pairs, int file, StringInf
 static BkPairs
 new_pairs(void)
 {
-	return (BkPairs){0, palloc(FRAGMENT_ITEMS * sizeof(uint32)), palloc(FRAGMENT_ITEMS * sizeof(uint32))};
+	return (BkPairs){0, palloc(FRAGMENT_ITEMS * sizeof(uint32)),
+					 palloc(FRAGMENT_ITEMS * sizeof(uint32))};
 }
 
 static void
@@ -112,7 +120,8 @@ spill_pairs_of(BkGroups *groups, int a, BkPairs *by_file, StringInfo fragment)
 	uint64 hashes[FRAGMENT_ITEMS], of_group = 0;
 	uint8 files[FRAGMENT_ITEMS];
 
-	while (bk_next_pairs(aggregate->reducer, aggregate->entries, group_count(groups), &cursor, &pairs, FRAGMENT_ITEMS))
+	while (bk_next_pairs(aggregate->reducer, aggregate->entries, group_count(groups), &cursor,
+						 &pairs, FRAGMENT_ITEMS))
 	{
 		bk_hash_values(aggregate->reducer, &pairs, hashes);
 		for (int i = 0; i < pairs.count && groups->keys != NULL; i++)
@@ -188,7 +197,8 @@ spill_groups(BkGroups *groups)
 	{
 		uint8 file;
 
-		bk_spill_choose_files(groups->group_files, &(uint64){bk_key_table_hash(groups->keys, group)}, 1, &file);
+		bk_spill_choose_files(groups->group_files,
+							  &(uint64){bk_key_table_hash(groups->keys, group)}, 1, &file);
 		by_file[file][counts[file]++] = group;
 		if (counts[file] == FRAGMENT_ITEMS)
 		{
@@ -208,7 +218,8 @@ spill_groups(BkGroups *groups)
 static bool
 settle_groups(BkGroups *groups)
 {
-	return groups->keys == NULL || (!must_spill_groups(groups) && (!should_catch_up(groups) || catch_up(groups)));
+	return groups->keys == NULL ||
+		   (!must_spill_groups(groups) && (!should_catch_up(groups) || catch_up(groups)));
 }
 
 void

@@ -62,14 +62,14 @@ bk_queue_save(BkQueue *queue, int width, const int16 *lengths, StringInfo bytes)
 		appendBinaryStringInfoNT(bytes, (const char *) rows, size * (int) sizeof(Datum));
 		for (int c = 0; c < width; c++)
 			for (int at = c; lengths[c] != 0 && at < size; at += width)
-				bk_save_value(bytes, (NullableDatum){rows[at], rows[at] == 0}, false,
-									 lengths[c]);
+				bk_save_value(bytes, (NullableDatum){rows[at], rows[at] == 0}, false, lengths[c]);
 	}
 	appendBinaryStringInfoNT(bytes, (char *) &size, sizeof(size));
 }
 
 void
-bk_queue_load(BkQueue *queue, int width, const int16 *lengths, StringInfo bytes, MemoryContext memory)
+bk_queue_load(BkQueue *queue, int width, const int16 *lengths, StringInfo bytes,
+			  MemoryContext memory)
 {
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	Datum rows[BK_QUEUE_CHUNK_DATUMS];

@@ -42,7 +42,8 @@ bk_spill_create(int bits)
 int
 bk_spill_file_count(const BkSpill *spill)
 {
-	return 1 << (spill->input.level == 0 ? spill->first_bits : Min(spill->first_bits, BITS_FOR_A_FILE));
+	return 1 << (spill->input.level == 0 ? spill->first_bits
+										 : Min(spill->first_bits, BITS_FOR_A_FILE));
 }
 
 bool
@@ -97,7 +98,8 @@ end_input(BkSpill *spill)
 
 	for (int i = 0; spill->outputs != NULL && i < bk_spill_file_count(spill); i++)
 		if (spill->outputs[i].bytes != NULL)
-			spill->unread = lappend(spill->unread, memcpy(palloc(sizeof(SpillFile)), &spill->outputs[i], sizeof(SpillFile)));
+			spill->unread = lappend(spill->unread, memcpy(palloc(sizeof(SpillFile)),
+														  &spill->outputs[i], sizeof(SpillFile)));
 	if (spill->outputs != NULL)
 		pfree(spill->outputs);
 	spill->outputs = NULL;

@@ -20,7 +20,8 @@ extern bool bk_spill_can_divide(const BkSpill *spill);
 
 /* How many files the input is divided into, and which of them each hash belongs to. */
 extern int bk_spill_file_count(const BkSpill *spill);
-extern void bk_spill_choose_files(const BkSpill *spill, const uint64 *hashes, int count, uint8 *files);
+extern void bk_spill_choose_files(const BkSpill *spill, const uint64 *hashes, int count,
+								  uint8 *files);
 
 extern void bk_spill_write(BkSpill *spill, int file, const StringInfoData *fragment);
 

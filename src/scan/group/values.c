@@ -33,7 +33,9 @@ bk_load_value(StringInfo from, bool by_value)
 
 	if (size == 0)
 		return (NullableDatum){.isnull = true};
-	return (NullableDatum){by_value ? (Datum) bk_load64(bytes) : PointerGetDatum(memcpy(palloc(size), bytes, size)), false};
+	return (NullableDatum){by_value ? (Datum) bk_load64(bytes)
+									: PointerGetDatum(memcpy(palloc(size), bytes, size)),
+						   false};
 }
 
 typedef struct First

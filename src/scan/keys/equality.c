@@ -52,7 +52,8 @@ is_positive_constant(const Node *node)
 {
 	const Const *constant = (const Const *) node;
 
-	return IsA(node, Const) && !constant->constisnull && DatumGetFloat8(constant->constvalue) >= 1 &&
+	return IsA(node, Const) && !constant->constisnull &&
+		   DatumGetFloat8(constant->constvalue) >= 1 &&
 		   DatumGetFloat8(constant->constvalue) <= PG_INT32_MAX;
 }
 

@@ -21,7 +21,8 @@ struct BkKeyTable
 	Size free_bytes;
 	Size text_bytes;
 
-	/* A slot is 0, or has a key's number in its low `slot_bits`, and above that some of its hash. */
+	/* A slot is 0, or has a key's number in its low `slot_bits`, and above that some of its hash.
+	 */
 	int slot_bits;
 	uint32 *slots; /* at most half are in use */
 

@@ -28,8 +28,9 @@
 static inline uint64
 add_to_hash(uint64 hash, uint64 word, uint64 string_bit)
 {
-	uint128 product = (uint128) (hash ^ (word & string_bit ? 0 : word) ^ UINT64CONST(0x243F6A8885A308D3)) *
-					  UINT64CONST(0x9E3779B97F4A7C15);
+	uint128 product =
+		(uint128) (hash ^ (word & string_bit ? 0 : word) ^ UINT64CONST(0x243F6A8885A308D3)) *
+		UINT64CONST(0x9E3779B97F4A7C15);
 
 	return (uint64) product ^ (uint64) (product >> 64);
 }
@@ -140,7 +141,8 @@ make_room(BkKeyTable *table, uint32 more)
 	{
 		table->room = Max(count, table->room + table->room / 2);
 
-		Size key_bytes = sizeof(uint64) * table->width, offset = (char *) table->keys - table->key_memory;
+		Size key_bytes = sizeof(uint64) * table->width,
+			 offset = (char *) table->keys - table->key_memory;
 
 		table->key_memory = repalloc_huge(table->key_memory, key_bytes * table->room + ALIGNMENT);
 		bk_prefer_huge_pages(table->key_memory, key_bytes * table->room);
@@ -330,7 +332,8 @@ guess_numbers(const BkKeyTable *table, int width, const uint64 *hashes, int coun
 	{
 		const uint32 *bucket = &slots[first_slot(bits, hashes[i])];
 		uint32 tag = tag_of(bits, hashes[i]);
-		uint32 low = Min(bucket[0] ^ tag, bucket[1] ^ tag), high = Min(bucket[2] ^ tag, bucket[3] ^ tag);
+		uint32 low = Min(bucket[0] ^ tag, bucket[1] ^ tag),
+			   high = Min(bucket[2] ^ tag, bucket[3] ^ tag);
 		uint32 least = Min(low, high);
 
 		__builtin_prefetch(&slots[first_slot(bits, hashes[i + PREFETCH_ROWS])]);
@@ -388,7 +391,8 @@ look_in_slots(const BkKeyTable *table, int width, const BkKeyWords *batch, uint6
 	for (int i = 0; i < count; i++)
 	{
 		wrong[wrong_count] = (uint16) i;
-		wrong_count += !has_same_words(&fixed_table, width, numbers[i], &fixed_batch, i) | (fixed_table.count == 0);
+		wrong_count += !has_same_words(&fixed_table, width, numbers[i], &fixed_batch, i) |
+					   (fixed_table.count == 0);
 	}
 	return wrong_count;
 }

@@ -23,7 +23,8 @@ words_of_bytes(BkBytes bytes, Datum value)
 	return (Words){XXH3_64bits(bytes.start, bytes.length), BK_LONG_STRING | value};
 }
 
-/* The value is fetched again if it must be compared, so that a batch never holds many large ones. */
+/* The value is fetched again if it must be compared, so that a batch never holds many large ones.
+ */
 static pg_noinline Words
 words_of_toasted(Datum value, bool is_padded)
 {

@@ -53,7 +53,8 @@ create_aggregation(PlanState *state)
 	const CustomScan *plan = plan_of(state);
 	List *operators = list_nth(plan->custom_private, BK_AGGREGATE_OPERATORS);
 	List *inputs = (List *) bk_from_placeholders((Node *) plan->custom_exprs);
-	List *outputs = list_copy_tail(list_nth(plan->custom_private, BK_AGGREGATE_OUTPUTS), list_length(operators));
+	List *outputs = list_copy_tail(list_nth(plan->custom_private, BK_AGGREGATE_OUTPUTS),
+								   list_length(operators));
 	List *keys = NIL, *reducers = NIL;
 	ListCell *item;
 
@@ -63,18 +64,22 @@ create_aggregation(PlanState *state)
 		keys = list_concat(keys, list_nth(inputs, foreach_current_index(item)));
 	}
 
-	BkAggregation *aggregation = bk_aggregation_create(state, keys, list_nth(plan->custom_private, BK_AGGREGATE_EQUALITIES),
-													   outerPlan(plan)->plan_rows);
+	BkAggregation *aggregation =
+		bk_aggregation_create(state, keys, list_nth(plan->custom_private, BK_AGGREGATE_EQUALITIES),
+							  outerPlan(plan)->plan_rows);
 
 	foreach (item, outputs)
 	{
 		const List *own = list_nth(inputs, list_length(keys) + foreach_current_index(item));
 		Aggref *aggregate = lfirst(item);
 
-		reducers = lappend(reducers, IsA(aggregate, Aggref)
-										 ? bk_reducer_of(aggregate, bk_groups_memory(aggregation->groups), twin_of(aggregate, outputs, reducers))
-										 : bk_first_value_reducer(exprType(lfirst(item))));
-		bk_aggregation_add_reducer(aggregation, llast(reducers), list_copy_tail(own, 1), linitial(own));
+		reducers =
+			lappend(reducers, IsA(aggregate, Aggref)
+								  ? bk_reducer_of(aggregate, bk_groups_memory(aggregation->groups),
+												  twin_of(aggregate, outputs, reducers))
+								  : bk_first_value_reducer(exprType(lfirst(item))));
+		bk_aggregation_add_reducer(aggregation, llast(reducers), list_copy_tail(own, 1),
+								   linitial(own));
 	}
 	return aggregation;
 }
@@ -94,7 +99,9 @@ begin(CustomScanState *state, EState *estate, int flags)
 	AggregateNode *node = (AggregateNode *) state;
 	PlanState *self = &state->ss.ps;
 
-	outerPlanState(self) = ExecInitNode(outerPlan(self->plan), estate, flags & ~(EXEC_FLAG_REWIND | EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
+	outerPlanState(self) =
+		ExecInitNode(outerPlan(self->plan), estate,
+					 flags & ~(EXEC_FLAG_REWIND | EXEC_FLAG_BACKWARD | EXEC_FLAG_MARK));
 	node->aggregation = create_aggregation(self);
 	bk_node_output_init(&node->output, state, flags);
 	initStringInfo(&node->fragment);
@@ -122,8 +129,9 @@ merge_fragments(AggregateNode *node)
 
 		bytea *bytes = DatumGetByteaP(value);
 
-		bk_groups_merge(node->aggregation->groups,
-						&(StringInfoData){(char *) bytes, (int) VARSIZE(bytes), .cursor = VARHDRSZ});
+		bk_groups_merge(
+			node->aggregation->groups,
+			&(StringInfoData){(char *) bytes, (int) VARSIZE(bytes), .cursor = VARHDRSZ});
 		bk_groups_make_room(node->aggregation->groups);
 		if (PointerGetDatum(bytes) != value)
 			pfree(bytes);
@@ -208,8 +216,10 @@ rescan(CustomScanState *state)
 {
 	AggregateNode *node = (AggregateNode *) state;
 
-	if (bk_node_output_rescan(&node->output, node->has_read_input && outerPlanState(state)->chgParam == NULL &&
-												 plan_of(&state->ss.ps)->methods != &bk_scan_partial_aggregate_methods))
+	if (bk_node_output_rescan(&node->output, node->has_read_input &&
+												 outerPlanState(state)->chgParam == NULL &&
+												 plan_of(&state->ss.ps)->methods !=
+													 &bk_scan_partial_aggregate_methods))
 		return;
 	bk_aggregation_reset(node->aggregation);
 	node->has_read_input = node->is_sending = false;
@@ -243,8 +253,10 @@ explain(CustomScanState *state, List *ancestors, ExplainState *output)
 	if (!output->analyze || bk_groups_peak_memory(aggregation->groups) == 0)
 		return;
 	ExplainPropertyInteger("Peak Memory Usage", "kB",
-						   (int64) ((bk_groups_peak_memory(aggregation->groups) + 1023) / 1024), output);
-	ExplainPropertyInteger("Temporary Files", NULL, bk_groups_spilled_files(aggregation->groups), output);
+						   (int64) ((bk_groups_peak_memory(aggregation->groups) + 1023) / 1024),
+						   output);
+	ExplainPropertyInteger("Temporary Files", NULL, bk_groups_spilled_files(aggregation->groups),
+						   output);
 }
 
 static Node *
@@ -252,7 +264,8 @@ create_state(CustomScan *plan)
 {
 #define METHODS(name, next) {name, begin, next, end, rescan, .ExplainCustomScan = explain}
 	static const CustomExecMethods whole = METHODS("Bitkit Batch Aggregate", next_group),
-								   partial = METHODS("Bitkit Batch Partial Aggregate", next_fragment);
+								   partial =
+									   METHODS("Bitkit Batch Partial Aggregate", next_fragment);
 #undef METHODS
 	AggregateNode *node = (AggregateNode *) newNode(sizeof(AggregateNode), T_CustomScanState);
 
@@ -261,5 +274,7 @@ create_state(CustomScan *plan)
 }
 
 const CustomScanMethods bk_scan_aggregate_methods = {"Bitkit Batch Aggregate", create_state},
-						bk_scan_partial_aggregate_methods = {"Bitkit Batch Partial Aggregate", create_state},
-						bk_scan_final_aggregate_methods = {"Bitkit Batch Final Aggregate", create_state};
+						bk_scan_partial_aggregate_methods = {"Bitkit Batch Partial Aggregate",
+															 create_state},
+						bk_scan_final_aggregate_methods = {"Bitkit Batch Final Aggregate",
+														   create_state};

@@ -54,7 +54,8 @@ bk_aggregation_create(PlanState *parent, const List *keys, const List *equalitie
 }
 
 void
-bk_aggregation_add_reducer(BkAggregation *aggregation, BkReducer *reducer, const List *arguments, Expr *filter)
+bk_aggregation_add_reducer(BkAggregation *aggregation, BkReducer *reducer, const List *arguments,
+						   Expr *filter)
 {
 	Inputs *inputs = palloc(sizeof(Inputs));
 
@@ -96,7 +97,8 @@ apply_filter(BkExpression *filter, BkBatch *batch, BkRowGroups *groups)
 static void
 add_slice(BkAggregation *aggregation, const BkBatch *slice)
 {
-	BkRowGroups of_all = bk_groups_find(aggregation->groups, evaluate_all(aggregation->keys, slice), slice->count);
+	BkRowGroups of_all =
+		bk_groups_find(aggregation->groups, evaluate_all(aggregation->keys, slice), slice->count);
 
 	for (int r = 0; r < list_length(aggregation->inputs); r++)
 	{
@@ -107,7 +109,8 @@ add_slice(BkAggregation *aggregation, const BkBatch *slice)
 		if (inputs->filter != NULL)
 			apply_filter(inputs->filter, &rows, &groups);
 		if (rows.count > 0)
-			bk_groups_add(aggregation->groups, r, groups, evaluate_all(inputs->arguments, &rows), rows.count);
+			bk_groups_add(aggregation->groups, r, groups, evaluate_all(inputs->arguments, &rows),
+						  rows.count);
 	}
 }
 
@@ -147,8 +150,9 @@ bk_aggregation_store_group(BkAggregation *aggregation, TupleTableSlot *slot)
 	if (!bk_groups_next(aggregation->groups, ExecClearTuple(slot)->tts_values, slot->tts_isnull))
 		return false;
 	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
-		slot->tts_values[i] = MakeExpandedObjectReadOnly(slot->tts_values[i], slot->tts_isnull[i],
-														 TupleDescAttr(slot->tts_tupleDescriptor, i)->attlen);
+		slot->tts_values[i] =
+			MakeExpandedObjectReadOnly(slot->tts_values[i], slot->tts_isnull[i],
+									   TupleDescAttr(slot->tts_tupleDescriptor, i)->attlen);
 	ExecStoreVirtualTuple(slot);
 	return true;
 }

@@ -17,12 +17,15 @@ typedef struct BkAggregation
 } BkAggregation;
 
 /* `equalities` are integers. `rows` is an estimate. */
-extern BkAggregation *bk_aggregation_create(PlanState *parent, const List *keys, const List *equalities, double rows);
+extern BkAggregation *bk_aggregation_create(PlanState *parent, const List *keys,
+											const List *equalities, double rows);
 
 /* `filter` may be NULL. */
-extern void bk_aggregation_add_reducer(BkAggregation *aggregation, BkReducer *reducer, const List *arguments, Expr *filter);
+extern void bk_aggregation_add_reducer(BkAggregation *aggregation, BkReducer *reducer,
+									   const List *arguments, Expr *filter);
 
-/* Compiles one more expression for the same batches, after checking the right to call its functions. */
+/* Compiles one more expression for the same batches, after checking the right to call its
+ * functions. */
 extern BkExpression *bk_aggregation_compile(BkAggregation *aggregation, Expr *expression);
 
 /* Takes some rows off the front of a batch. The caller must then see to the groups' memory. */

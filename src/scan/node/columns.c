@@ -56,6 +56,7 @@ bk_from_placeholders(Node *expression)
 List *
 bk_columns_read(Node *expression, const List *columns)
 {
-	return list_concat_unique(NIL, pull_var_clause(columns != NIL ? bk_to_placeholders(expression, columns) : expression,
-												   PVC_RECURSE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS));
+	return list_concat_unique(
+		NIL, pull_var_clause(columns != NIL ? bk_to_placeholders(expression, columns) : expression,
+							 PVC_RECURSE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS));
 }

@@ -1,7 +1,7 @@
 /*
- * Expressions over the columns of a batch, in a plan. They belong in custom_exprs, where the planner
- * finishes them and notes their parameters, but allows no Var of the input. So each column is a
- * placeholder there.
+ * Expressions over the columns of a batch, in a plan. They belong in custom_exprs, where the
+ * planner finishes them and notes their parameters, but allows no Var of the input. So each column
+ * is a placeholder there.
  */
 #ifndef BITKIT_SCAN_NODE_COLUMNS_H
 #define BITKIT_SCAN_NODE_COLUMNS_H

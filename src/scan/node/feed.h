@@ -1,6 +1,7 @@
 /*
  * Taking batches from any plan. A table node in it leaves a batch in the feed and returns one tuple
- * of NULLs, which an Append passes on as it would a row. Any other tuple is a row, and is collected.
+ * of NULLs, which an Append passes on as it would a row. Any other tuple is a row, and is
+ * collected.
  */
 #ifndef BITKIT_SCAN_NODE_FEED_H
 #define BITKIT_SCAN_NODE_FEED_H

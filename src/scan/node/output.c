@@ -21,7 +21,8 @@ collect_parameters(Node *node, void *context)
 
 	/* A subquery may read any parameter of the node. */
 	if (IsA(node, SubPlan))
-		output->parameters = bms_add_members(output->parameters, output->node->ss.ps.plan->allParam);
+		output->parameters =
+			bms_add_members(output->parameters, output->node->ss.ps.plan->allParam);
 	return expression_tree_walker(node, collect_parameters, output);
 }
 
@@ -40,7 +41,8 @@ start_keeping(BkNodeOutput *output)
 
 	output->kept = tuplestore_begin_heap(false, false, work_mem);
 	if (output->kept_row == NULL)
-		output->kept_row = ExecInitExtraTupleSlot(scan->ps.state, scan->ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsMinimalTuple);
+		output->kept_row = ExecInitExtraTupleSlot(
+			scan->ps.state, scan->ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsMinimalTuple);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -57,7 +59,8 @@ store_kept_group(BkNodeOutput *output, TupleTableSlot *slot)
 static bool
 store_new_group(BkNodeOutput *output, BkGroupSource source, TupleTableSlot *slot)
 {
-	MemoryContext caller = MemoryContextSwitchTo(output->node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory);
+	MemoryContext caller =
+		MemoryContextSwitchTo(output->node->ss.ps.ps_ExprContext->ecxt_per_tuple_memory);
 
 	output->has_ended = output->has_ended || !source(output->node, slot);
 	MemoryContextSwitchTo(caller);
@@ -92,7 +95,8 @@ bool
 bk_node_output_rescan(BkNodeOutput *output, bool has_same_input)
 {
 	ExecClearTuple(output->node->ss.ss_ScanTupleSlot);
-	output->expects_rescans = has_same_input && !bms_overlap(output->parameters, output->node->ss.ps.chgParam);
+	output->expects_rescans =
+		has_same_input && !bms_overlap(output->parameters, output->node->ss.ps.chgParam);
 	if (output->expects_rescans && output->kept != NULL)
 	{
 		tuplestore_rescan(output->kept);
@@ -122,8 +126,10 @@ bk_explain_group_keys(CustomScanState *node, int key_count, List *ancestors, Exp
 	List *keys = NIL;
 
 	for (int i = 0; i < key_count; i++)
-		keys = lappend(keys, deparse_expression((Node *) list_nth_node(TargetEntry, plan->custom_scan_tlist, i)->expr,
-												context, qualify, true));
+		keys =
+			lappend(keys, deparse_expression(
+							  (Node *) list_nth_node(TargetEntry, plan->custom_scan_tlist, i)->expr,
+							  context, qualify, true));
 	if (keys != NIL)
 		ExplainPropertyList("Group Key", keys, output);
 }

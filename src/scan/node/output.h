@@ -8,9 +8,9 @@
 typedef struct BkNodeOutput
 {
 	CustomScanState *node;
-	Bitmapset *parameters;  /* those that the node's custom_exprs read */
+	Bitmapset *parameters; /* those that the node's custom_exprs read */
 	bool expects_rescans;
-	Tuplestorestate *kept;  /* the groups that have been returned, if it does */
+	Tuplestorestate *kept; /* the groups that have been returned, if it does */
 	TupleTableSlot *kept_row;
 	bool has_ended;
 } BkNodeOutput;
@@ -26,6 +26,7 @@ extern bool bk_node_output_rescan(BkNodeOutput *output, bool has_same_input);
 extern void bk_node_output_end(BkNodeOutput *output);
 
 /* The keys are the first entries of the custom_scan_tlist. */
-extern void bk_explain_group_keys(CustomScanState *node, int key_count, List *ancestors, ExplainState *output);
+extern void bk_explain_group_keys(CustomScanState *node, int key_count, List *ancestors,
+								  ExplainState *output);
 
 #endif

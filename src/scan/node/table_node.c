@@ -50,8 +50,7 @@ begin(CustomScanState *state, pg_attribute_unused() EState *estate, pg_attribute
 	ListCell *item;
 
 	node->layout = bk_table_layout(RelationGetDescr(table));
-	node->renumbering =
-		make_renumbering(plan->custom_private);
+	node->renumbering = make_renumbering(plan->custom_private);
 
 	/* A filter's lookup table pays by the rows that it is shown, not by those that pass it. */
 	node->evaluator = bk_evaluator_create(&state->ss.ps,
@@ -97,7 +96,8 @@ next_batch(CustomScanState *state)
 
 	/* A parallel scan has been opened already. */
 	if (scan->ss_currentScanDesc == NULL)
-		scan->ss_currentScanDesc = bk_pages_begin_scan(scan->ss_currentRelation, scan->ps.state->es_snapshot, NULL);
+		scan->ss_currentScanDesc =
+			bk_pages_begin_scan(scan->ss_currentRelation, scan->ps.state->es_snapshot, NULL);
 	while (!node->has_ended)
 	{
 		node->has_ended = !bk_pages_read(&feed->pages, scan->ss_currentScanDesc);
@@ -145,7 +145,8 @@ estimate_shared(CustomScanState *state, pg_attribute_unused() ParallelContext *c
 static void
 join_shared(CustomScanState *state, pg_attribute_unused() shm_toc *contents, void *shared)
 {
-	state->ss.ss_currentScanDesc = bk_pages_begin_scan(state->ss.ss_currentRelation, state->ss.ps.state->es_snapshot, shared);
+	state->ss.ss_currentScanDesc =
+		bk_pages_begin_scan(state->ss.ss_currentRelation, state->ss.ps.state->es_snapshot, shared);
 }
 
 static void

@@ -6,7 +6,8 @@
 
 #include "scan/node/feed.h"
 
-/* The plan's custom_private is a list of integers: the table's number for each column of the feed. */
+/* The plan's custom_private is a list of integers: the table's number for each column of the feed.
+ */
 extern const CustomScanMethods bk_scan_table_methods;
 
 /* Does nothing unless it is a table node. `path` has the nodes that its batches pass through. */

@@ -23,9 +23,9 @@ prefetch_next_buffer(Page page, int tuple_count)
 }
 
 /*
- * The server reads a table through a small ring of buffers once it is larger than a quarter of them.
- * Reading a page anew takes longer than all else that the batch scan does with it, so it lets a
- * table of up to half stay cached.
+ * The server reads a table through a small ring of buffers once it is larger than a quarter of
+ * them. Reading a page anew takes longer than all else that the batch scan does with it, so it lets
+ * a table of up to half stay cached.
  */
 TableScanDesc
 bk_pages_begin_scan(Relation table, Snapshot snapshot, ParallelTableScanDesc shared)

@@ -18,7 +18,8 @@ typedef struct BkPages
 } BkPages;
 
 /* `shared` is NULL unless the scan is parallel. */
-extern TableScanDesc bk_pages_begin_scan(Relation table, Snapshot snapshot, ParallelTableScanDesc shared);
+extern TableScanDesc bk_pages_begin_scan(Relation table, Snapshot snapshot,
+										 ParallelTableScanDesc shared);
 
 /* Replaces the pages by the next ones. Returns false if the scan has ended, with or without rows.
  */

@@ -20,7 +20,8 @@ make_cells(BkRowBuffer *buffer, int room)
 		pfree(buffer->batch.tuples);
 	}
 	buffer->room = room;
-	buffer->cells = MemoryContextAlloc(memory, sizeof(NullableDatum) * room * buffer->columns->natts);
+	buffer->cells =
+		MemoryContextAlloc(memory, sizeof(NullableDatum) * room * buffer->columns->natts);
 	buffer->batch.tuples = MemoryContextAlloc(memory, sizeof(HeapTupleHeader) * room);
 }
 
@@ -30,7 +31,8 @@ bk_row_buffer_create(TupleDesc columns)
 	BkRowBuffer *buffer = palloc0(sizeof(BkRowBuffer));
 
 	buffer->columns = columns;
-	buffer->copies = AllocSetContextCreate(CurrentMemoryContext, "bitkit rows", ALLOCSET_DEFAULT_SIZES);
+	buffer->copies =
+		AllocSetContextCreate(CurrentMemoryContext, "bitkit rows", ALLOCSET_DEFAULT_SIZES);
 	make_cells(buffer, FIRST_ROWS);
 	return buffer;
 }

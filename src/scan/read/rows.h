@@ -1,4 +1,5 @@
-/* Making batches of rows that do not lie on heap pages, such as those of an index scan or a join. */
+/* Making batches of rows that do not lie on heap pages, such as those of an index scan or a join.
+ */
 #ifndef BITKIT_SCAN_READ_ROWS_H
 #define BITKIT_SCAN_READ_ROWS_H
 

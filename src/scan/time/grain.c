@@ -56,9 +56,10 @@ bk_grain_of_format(const text *format)
 		const char *letters;
 		BkGrain grain;
 	} patterns[] = {
-		{"MS", BK_GRAIN_NONE}, {"US", BK_GRAIN_NONE}, {"FF", BK_GRAIN_NONE}, {"SS", BK_GRAIN_SECOND},
-		{"MI", BK_GRAIN_MINUTE}, {"HH", BK_GRAIN_HOUR}, {"AM", BK_GRAIN_HOUR}, {"PM", BK_GRAIN_HOUR},
-		{".M.", BK_GRAIN_HOUR}, {"D", BK_GRAIN_DAY}, {"W", BK_GRAIN_DAY}, {"I", BK_GRAIN_DAY},
+		{"MS", BK_GRAIN_NONE},   {"US", BK_GRAIN_NONE},   {"FF", BK_GRAIN_NONE},
+		{"SS", BK_GRAIN_SECOND}, {"MI", BK_GRAIN_MINUTE}, {"HH", BK_GRAIN_HOUR},
+		{"AM", BK_GRAIN_HOUR},   {"PM", BK_GRAIN_HOUR},   {".M.", BK_GRAIN_HOUR},
+		{"D", BK_GRAIN_DAY},     {"W", BK_GRAIN_DAY},     {"I", BK_GRAIN_DAY},
 		{"J", BK_GRAIN_DAY},
 	};
 	const char *capitals = asc_toupper(VARDATA_ANY(format), VARSIZE_ANY_EXHDR(format));
@@ -72,8 +73,15 @@ bk_grain_of_format(const text *format)
 int64
 bk_grain_length(BkGrain grain)
 {
-	static const int64 lengths[] = {1, USECS_PER_SEC, USECS_PER_MINUTE, USECS_PER_HOUR, USECS_PER_DAY,
-									7 * USECS_PER_DAY, 31 * USECS_PER_DAY, 92 * USECS_PER_DAY, 366 * USECS_PER_DAY};
+	static const int64 lengths[] = {1,
+									USECS_PER_SEC,
+									USECS_PER_MINUTE,
+									USECS_PER_HOUR,
+									USECS_PER_DAY,
+									7 * USECS_PER_DAY,
+									31 * USECS_PER_DAY,
+									92 * USECS_PER_DAY,
+									366 * USECS_PER_DAY};
 
 	return lengths[grain];
 }
@@ -82,7 +90,8 @@ bk_grain_length(BkGrain grain)
 static Timestamp
 start_of_month(int year, int month)
 {
-	return (date2j(year + month / MONTHS_PER_YEAR, month % MONTHS_PER_YEAR + 1, 1) - POSTGRES_EPOCH_JDATE) *
+	return (date2j(year + month / MONTHS_PER_YEAR, month % MONTHS_PER_YEAR + 1, 1) -
+			POSTGRES_EPOCH_JDATE) *
 		   USECS_PER_DAY;
 }
 
@@ -92,7 +101,8 @@ bk_grain_edges(BkGrain grain, Timestamp time, Timestamp edges[2])
 	int months = grain == BK_GRAIN_MONTH ? 1 : grain == BK_GRAIN_QUARTER ? 3 : MONTHS_PER_YEAR;
 	int year, month, day;
 
-	bk_bin_edges(bk_grain_length(grain < BK_GRAIN_MONTH ? grain : BK_GRAIN_DAY), BK_WEEK_ORIGIN, time, edges);
+	bk_bin_edges(bk_grain_length(grain < BK_GRAIN_MONTH ? grain : BK_GRAIN_DAY), BK_WEEK_ORIGIN,
+				 time, edges);
 	if (grain < BK_GRAIN_MONTH)
 		return;
 	j2date((int) (edges[0] / USECS_PER_DAY) + POSTGRES_EPOCH_JDATE, &year, &month, &day);

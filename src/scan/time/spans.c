@@ -125,9 +125,11 @@ read_bucket(Step *step, const Datum *values)
 static bool
 read_divisor(Step *step, const Datum *values)
 {
-	double seconds = step->arguments == NIL                ? 1
-					 : argument_type(step, 0) == FLOAT8OID ? DatumGetFloat8(values[0])
-					 : DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, values[0]));
+	double seconds =
+		step->arguments == NIL ? 1
+		: argument_type(step, 0) == FLOAT8OID
+			? DatumGetFloat8(values[0])
+			: DatumGetFloat8(DirectFunctionCall1(numeric_float8_no_overflow, values[0]));
 
 	if (!(seconds >= 1 && seconds <= PG_INT32_MAX && seconds == rint(seconds)))
 		return false;
@@ -141,8 +143,10 @@ read_divisor(Step *step, const Datum *values)
 static Timestamp
 bound_of(const Step *step, Datum value, Oid type)
 {
-	int128 exact = type == DATEOID ? (int128) DatumGetDateADT(value) * USECS_PER_DAY : DatumGetTimestamp(value);
-	BkSteadyTime bound = {.time = (Timestamp) Min(Max(exact, BK_EARLIEST_TIME - LONGEST_SHIFT), BK_LATEST_TIME + LONGEST_SHIFT)};
+	int128 exact = type == DATEOID ? (int128) DatumGetDateADT(value) * USECS_PER_DAY
+								   : DatumGetTimestamp(value);
+	BkSteadyTime bound = {.time = (Timestamp) Min(Max(exact, BK_EARLIEST_TIME - LONGEST_SHIFT),
+												  BK_LATEST_TIME + LONGEST_SHIFT)};
 
 	if (step->written->has_zone && type != TIMESTAMPTZOID)
 		bk_shift_to_utc((BkZone){.rules = session_timezone}, &bound);
@@ -160,7 +164,8 @@ read_range(Step *step, Datum value)
 	range_deserialize(lookup_type_cache(RangeTypeGetOid(range), TYPECACHE_RANGE_INFO), range,
 					  &ends[0], &ends[1], &is_empty);
 	for (int i = 0; i < 2; i++)
-		step->bounds[i] = bound_of(step, is_empty || ends[i].infinite ? TimestampGetDatum(DT_NOEND) : ends[i].val, type);
+		step->bounds[i] = bound_of(
+			step, is_empty || ends[i].infinite ? TimestampGetDatum(DT_NOEND) : ends[i].val, type);
 }
 
 /* Returns whether the step can be followed with these values. */
@@ -180,14 +185,16 @@ read_arguments(Step *step, const Datum *values)
 			return true;
 		case BK_STEP_TRUNCATE:
 		case BK_STEP_FIELD:
-			step->grain = bk_grain_of_unit(DatumGetTextPP(values[0]), step->written->kind == BK_STEP_TRUNCATE);
+			step->grain = bk_grain_of_unit(DatumGetTextPP(values[0]),
+										   step->written->kind == BK_STEP_TRUNCATE);
 			return step->grain != BK_GRAIN_NONE;
 		case BK_STEP_FORMAT:
 			step->grain = bk_grain_of_format(DatumGetTextPP(values[0]));
 			return step->grain != BK_GRAIN_NONE;
 		case BK_STEP_BIN:
 			step->origin = DatumGetTimestamp(values[1]);
-			return read_length(values[0], &step->width) && step->width > 0 && is_usual(step->origin);
+			return read_length(values[0], &step->width) && step->width > 0 &&
+				   is_usual(step->origin);
 		case BK_STEP_BUCKET:
 			return read_bucket(step, values);
 		case BK_STEP_EPOCH:
@@ -220,7 +227,8 @@ prepare_step(Step *step, ExprContext *context)
 
 	/* A comparison with NULL is NULL at all times. */
 	step->bounds[0] = step->bounds[1] = BK_LATEST_TIME + 1;
-	step->is_known = has_null ? step->written->kind >= BK_STEP_COMPARE : read_arguments(step, values);
+	step->is_known =
+		has_null ? step->written->kind >= BK_STEP_COMPARE : read_arguments(step, values);
 }
 
 void

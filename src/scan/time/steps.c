@@ -20,7 +20,7 @@ typedef struct Form
 {
 	Oid function;
 	BkStepKind kind;
-	int time;     /* the places of its arguments */
+	int time; /* the places of its arguments */
 	int argument;
 	bool is_local; /* it first converts a timestamptz to the session's zone */
 } Form;
@@ -88,7 +88,8 @@ argument_at(const Node *call, int place)
 {
 	List *arguments = bk_call_arguments(call);
 
-	return place >= 0 && place < list_length(arguments) ? list_make1(list_nth(arguments, place)) : NIL;
+	return place >= 0 && place < list_length(arguments) ? list_make1(list_nth(arguments, place))
+														: NIL;
 }
 
 /* Whether only this argument of the call reads a column. */
@@ -143,7 +144,8 @@ static bool
 is_epoch(Node *value)
 {
 	const Form *form = form_of(value);
-	const Const *unit = form != NULL && form->kind == BK_STEP_FIELD ? linitial(bk_call_arguments(value)) : NULL;
+	const Const *unit =
+		form != NULL && form->kind == BK_STEP_FIELD ? linitial(bk_call_arguments(value)) : NULL;
 
 	return unit != NULL && IsA(unit, Const) && !unit->constisnull &&
 		   pg_strcasecmp(TextDatumGetCString(unit->constvalue), "epoch") == 0;
@@ -154,7 +156,8 @@ static List *
 chain_of_epoch(Node *quotient)
 {
 	Oid function = bk_called_function(quotient);
-	bool divides = (function == F_NUMERIC_DIV || function == F_FLOAT8DIV) && varies_only_in(quotient, 0);
+	bool divides =
+		(function == F_NUMERIC_DIV || function == F_FLOAT8DIV) && varies_only_in(quotient, 0);
 	Node *seconds = divides ? linitial(bk_call_arguments(quotient)) : quotient;
 	List *chain = NIL;
 
@@ -236,9 +239,10 @@ may_need_guard(Node *node, void *unused)
 		return false;
 	if (IsA(node, Param))
 		return ((Param *) node)->paramkind != PARAM_EXTERN;
-	if (OidIsValid(function) && (!bk_is_built_in(function) || !is_time_type(exprType(node)) ||
-								 (form_of(node) == NULL && !is_opclause(node) && function != F_NOW &&
-								  function != F_TIMESTAMPTZ_DATE && function != F_TIMESTAMP_DATE)))
+	if (OidIsValid(function) &&
+		(!bk_is_built_in(function) || !is_time_type(exprType(node)) ||
+		 (form_of(node) == NULL && !is_opclause(node) && function != F_NOW &&
+		  function != F_TIMESTAMPTZ_DATE && function != F_TIMESTAMP_DATE)))
 		return true;
 	if (!OidIsValid(function) && !IsA(node, List) && !IsA(node, RelabelType))
 		return true;

@@ -47,7 +47,8 @@ find_next_change(const pg_tz *rules, Change *change)
 									 &change->after, &is_summer, rules);
 
 	if (found < 0)
-		elog(ERROR, "could not find the offsets of time zone \"%s\"", pg_get_timezone_name((pg_tz *) rules));
+		elog(ERROR, "could not find the offsets of time zone \"%s\"",
+			 pg_get_timezone_name((pg_tz *) rules));
 	return found > 0;
 }
 
@@ -78,8 +79,8 @@ bk_shift_to_local(BkZone zone, BkSteadyTime *steady)
 }
 
 /*
- * The server reads a local time by the first change that is less than a day before it. So its answer
- * can turn at the two local times of a change, and a day after the change.
+ * The server reads a local time by the first change that is less than a day before it. So its
+ * answer can turn at the two local times of a change, and a day after the change.
  */
 void
 bk_shift_to_utc(BkZone zone, BkSteadyTime *steady)

@@ -9,7 +9,8 @@
 #define BK_EARLIEST_TIME (-730000 * USECS_PER_DAY)
 #define BK_LATEST_TIME (2920000 * USECS_PER_DAY)
 
-/* A time, and how far it may move back and forward without a change in what it has passed through. */
+/* A time, and how far it may move back and forward without a change in what it has passed through.
+ */
 typedef struct BkSteadyTime
 {
 	Timestamp time;
