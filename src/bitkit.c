@@ -12,6 +12,7 @@
 #include "filter_table/init.h"
 #include "follow/capture.h"
 #include "follow/leaves.h"
+#include "interchange/recognize.h"
 #include "planner/hooks.h"
 #include "rollup/init.h"
 #include "roaring/init.h"
@@ -45,7 +46,7 @@ _PG_init(void)
 	bk_bloom_init();
 	bk_bsi_init();
 	bk_hll_init();
-	bk_roaring_init();
+	bk_roaring_init(bk_recognize_bitmap);
 	bk_funnel_init();
 	bk_leaves_init();
 	bk_capture_init();

@@ -7,6 +7,5 @@ void
 bk_bitset_init(void)
 {
 	bk_bitset_register_builder();
-	bk_bitset_register_fusions();
 	bk_bitset_register_probes();
 }

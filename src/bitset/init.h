@@ -6,7 +6,6 @@ extern void bk_bitset_init(void);
 
 /* Its parts, each of which stands beside what it registers. */
 extern void bk_bitset_register_builder(void);
-extern void bk_bitset_register_fusions(void);
 extern void bk_bitset_register_probes(void);
 
 #endif

@@ -4,11 +4,9 @@
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "funcapi.h"
-#include "nodes/supportnodes.h"
 #include "utils/array.h"
 
 #include "bitset/datum.h"
-#include "planner/calls/once.h"
 
 #define MAX_ARRAY_MEMBERS ((int64) ((MaxAllocSize - ARR_OVERHEAD_NONULLS(1)) / sizeof(int64)))
 
@@ -151,22 +149,4 @@ BK_FUNCTION(bk_bitset_runs)
 	walk_to(fcinfo, calls, false);
 	bounds[1] = Int64GetDatum(walk->position);
 	SRF_RETURN_NEXT(calls, HeapTupleGetDatum(heap_form_tuple(calls->tuple_desc, bounds, nulls)));
-}
-
-/* Planner support: bitset_iterate of a value known at planning gives exactly its count of rows. */
-BK_FUNCTION(bk_bitset_iterate_support)
-{
-	SupportRequestRows *request = (SupportRequestRows *) PG_GETARG_POINTER(0);
-	BkBitsetReader reader;
-
-	if (!IsA(request, SupportRequestRows) || !IsA(request->node, FuncExpr) || request->root == NULL)
-		PG_RETURN_POINTER(NULL);
-
-	Const *set = bk_estimate_value(request->root, linitial(((FuncExpr *) request->node)->args));
-
-	if (set == NULL || set->constisnull)
-		PG_RETURN_POINTER(NULL);
-	bk_bitset_open(&reader, set->constvalue);
-	request->rows = (double) bk_bitset_read_count(&reader);
-	PG_RETURN_POINTER(request);
 }

@@ -4,10 +4,8 @@
 #include "common/hashfn.h"
 
 #include "bitset/datum.h"
-#include "bitset/init.h"
 #include "common/in_place.h"
 #include "common/ordering.h"
-#include "planner/calls/fusion.h"
 
 typedef struct Operands
 {
@@ -97,19 +95,6 @@ SET_OPERATION(BK_BIT_AND, bk_bitset_and, bk_bitset_and_cardinality);
 SET_OPERATION(BK_BIT_OR, bk_bitset_or, bk_bitset_or_cardinality);
 SET_OPERATION(BK_BIT_XOR, bk_bitset_xor, bk_bitset_xor_cardinality);
 SET_OPERATION(BK_BIT_ANDNOT, bk_bitset_andnot, bk_bitset_andnot_cardinality);
-
-void
-bk_bitset_register_fusions(void)
-{
-	static const BkFusion fusions[] = {
-		{bk_bitset_and, bk_bitset_and_cardinality, "bitset_and_cardinality"},
-		{bk_bitset_or, bk_bitset_or_cardinality, "bitset_or_cardinality"},
-		{bk_bitset_xor, bk_bitset_xor_cardinality, "bitset_xor_cardinality"},
-		{bk_bitset_andnot, bk_bitset_andnot_cardinality, "bitset_andnot_cardinality"},
-	};
-
-	bk_register_fusions(fusions, lengthof(fusions));
-}
 
 BK_FUNCTION(bk_bitset_cardinality)
 {

@@ -2,7 +2,7 @@
 #include "prelude.h"
 
 #include "bloom/imported.h"
-#include "common/murmur.h"
+#include "common/hash/murmur.h"
 
 static BkImportedHash
 hash_bytes_of_key(const BkBloomShape *shape, const void *bytes, Size length)

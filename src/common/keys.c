@@ -9,8 +9,8 @@
 #include "utils/numeric.h"
 
 #include "common/keys.h"
-#include "common/murmur.h"
-#include "common/row_key.h"
+#include "common/hash/murmur.h"
+#include "common/hash/row_key.h"
 #include "common/vector.h"
 
 const char *

@@ -6,6 +6,7 @@
 #include "roaring/core/accumulator.h"
 #include "roaring/format/format.h"
 #include "roaring/sql/datum.h"
+#include "roaring/sql/members.h"
 
 static bool
 fits_unsigned(int64 number)
@@ -80,7 +81,7 @@ BK_FUNCTION(bk_rb_index_bigint)
 	int64 number = PG_GETARG_INT64(1);
 	uint64 member = bk_number_to_member(number, BK_WIDTH_32);
 
-	if (!bk_number_fits(number, BK_WIDTH_32) || !bk_roaring_contains(bitmap, BK_WIDTH_32, member))
+	if (!bk_roaring_has_number(bitmap, BK_WIDTH_32, number))
 		PG_RETURN_INT64(-1);
 	PG_RETURN_INT64((int64) bk_roaring_rank(bitmap, BK_WIDTH_32, member) - 1);
 }

@@ -9,6 +9,7 @@
 #include "roaring/sql/registration.h"
 
 int bk_roaring_output_format = BK_OUTPUT_BYTEA;
+BkFormatNamer bk_name_other_format;
 
 /*
  * The output functions must stay IMMUTABLE, like bytea's, for the indexes and generated columns
@@ -22,7 +23,7 @@ assign_output_format(int format, pg_attribute_unused() void *extra)
 }
 
 void
-bk_roaring_init(void)
+bk_roaring_init(BkFormatNamer name_other_format)
 {
 	static const struct config_enum_entry formats[] = {
 		{"array", BK_OUTPUT_ARRAY, false}, {"bytea", BK_OUTPUT_BYTEA, false}, {NULL, 0, false}};
@@ -31,7 +32,7 @@ bk_roaring_init(void)
 							 "Whether Roaring bitmaps print as hex or as a list of members.", NULL,
 							 &bk_roaring_output_format, BK_OUTPUT_BYTEA, formats, PGC_USERSET, 0,
 							 NULL, assign_output_format, NULL);
+	bk_name_other_format = name_other_format;
 	bk_roaring_register_builders();
-	bk_roaring_register_fusions();
 	bk_roaring_register_probes();
 }

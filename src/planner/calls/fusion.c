@@ -1,52 +1,46 @@
-/* Planner support for the functions that count a set's members. */
+/*
+ * Fusion turns the count of a set operation, such as rb_cardinality(a & b), into a kernel that
+ * builds no set. A type's count function has SUPPORT bitkit_fuse_count.
+ */
 #include "prelude.h"
 
 #include "nodes/nodeFuncs.h"
 #include "nodes/supportnodes.h"
 
-#include "planner/calls/fusion.h"
-#include "planner/hooks.h"
-#include "planner/calls/precedence.h"
 #include "planner/calls/checks.h"
+#include "planner/hooks.h"
 
-static List *registered;
+#define EACH_OPERATION(with, type) with(type##_and) with(type##_or) with(type##_xor) with(type##_andnot)
+#define EACH_FUSION(with) EACH_OPERATION(with, rb) EACH_OPERATION(with, rb64) EACH_OPERATION(with, bitset)
 
-void
-bk_register_fusions(const BkFusion *fusions, int count)
+#define DECLARE(name) extern Datum bk_##name(PG_FUNCTION_ARGS), bk_##name##_cardinality(PG_FUNCTION_ARGS);
+#define DESCRIBE(name) {bk_##name, bk_##name##_cardinality, #name "_cardinality"},
+
+BK_EXPORT(EACH_FUSION(DECLARE) extern int no_such_variable);
+
+typedef struct Fusion
 {
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	PGFunction operation;    /* by which the call is recognised */
+	PGFunction kernel;       /* takes the same arguments, and returns the count */
+	const char *kernel_name; /* in SQL */
+} Fusion;
 
-	for (int i = 0; i < count; i++)
-		registered = lappend(registered, (void *) &fusions[i]);
-	MemoryContextSwitchTo(caller);
-}
-
-static const BkFusion *
-find_fusion(PGFunction function, bool by_kernel)
+static const Fusion *
+find_fusion(PGFunction operation)
 {
-	ListCell *item;
+	static const Fusion fusions[] = {EACH_FUSION(DESCRIBE)};
 
-	foreach (item, registered)
-	{
-		const BkFusion *fusion = lfirst(item);
-
-		if (function == (by_kernel ? fusion->kernel : fusion->operation))
-			return fusion;
-	}
+	for (Size i = 0; i < lengthof(fusions); i++)
+		if (fusions[i].operation == operation)
+			return &fusions[i];
 	return NULL;
-}
-
-bool
-bk_is_count_kernel(PGFunction function)
-{
-	return find_fusion(function, true) != NULL;
 }
 
 static FuncExpr *
 fuse(PlannerInfo *root, Oid count, Node *set)
 {
 	Oid operation = bk_called_function(set);
-	const BkFusion *fusion = find_fusion(bk_own_function(operation), false);
+	const Fusion *fusion = find_fusion(bk_own_function(operation));
 
 	if (fusion == NULL || bk_may_be_grouping_key(root, exprType(set)) ||
 		!bk_may_execute(root, count) || !bk_may_execute(root, operation))
@@ -61,10 +55,7 @@ BK_FUNCTION(bk_fuse_count)
 {
 	SupportRequestSimplify *request = (SupportRequestSimplify *) PG_GETARG_POINTER(0);
 
-	if (!IsA(request, SupportRequestSimplify))
-		PG_RETURN_POINTER(NULL);
-	bk_warn_of_subtracted_count(request->root, request->fcall);
-	if (!bk_enable_count_fusion)
+	if (!IsA(request, SupportRequestSimplify) || !bk_enable_count_fusion)
 		PG_RETURN_POINTER(NULL);
 	PG_RETURN_POINTER(fuse(request->root, request->fcall->funcid, linitial(request->fcall->args)));
 }

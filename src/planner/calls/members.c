@@ -1,4 +1,4 @@
-/* Planner support for membership tests and rb_iterate: rewrites and row estimates. */
+/* Planner support for membership tests and for listing members: rewrites and row estimates. */
 #include "prelude.h"
 
 #include "access/htup_details.h"
@@ -9,10 +9,12 @@
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
+#include "bitset/datum.h"
 #include "planner/calls/once.h"
 #include "planner/calls/checks.h"
 #include "planner/calls/member_index.h"
 #include "planner/calls/statistics.h"
+#include "roaring/core/unsigned_ids.h"
 #include "roaring/sql/datum.h"
 
 /* What contsel() assumes. */
@@ -131,8 +133,11 @@ BK_ROARING_FUNCTION(bk_rb_member_sel, bk_rb64_member_sel)
 	PlannerInfo *root = (PlannerInfo *) PG_GETARG_POINTER(0);
 	List *arguments = (List *) PG_GETARG_POINTER(2);
 
-	/* A given member in a column of bitmaps: try it on the column's sample values. */
-	if (IsA(list_nth(arguments, member_argument(arguments)), Const))
+	Const *member = list_nth(arguments, member_argument(arguments));
+
+	/* A given member in a column of bitmaps: try it on the sample values, unless that may fail. */
+	if (IsA(member, Const) &&
+		!bk_fits_only_unsigned(bk_integer_of_datum(member->constvalue, getBaseType(member->consttype)), width))
 		PG_RETURN_FLOAT8(generic_restriction_selectivity(root, PG_GETARG_OID(1), InvalidOid,
 														 arguments, PG_GETARG_INT32(3),
 														 DEFAULT_SELECTIVITY));
@@ -174,4 +179,22 @@ BK_ROARING_FUNCTION(bk_rb_iterate_support, bk_rb64_iterate_support)
 	request->rows =
 		bk_estimate_members(request->root, linitial(bk_call_arguments(request->node)), width);
 	PG_RETURN_POINTER(request->rows < 0 ? NULL : request);
+}
+
+/* bitset_iterate of a value known at planning gives exactly its count of rows. */
+BK_FUNCTION(bk_bitset_iterate_support)
+{
+	SupportRequestRows *request = (SupportRequestRows *) PG_GETARG_POINTER(0);
+	BkBitsetReader reader;
+
+	if (!IsA(request, SupportRequestRows) || !IsA(request->node, FuncExpr) || request->root == NULL)
+		PG_RETURN_POINTER(NULL);
+
+	Const *set = bk_estimate_value(request->root, linitial(((FuncExpr *) request->node)->args));
+
+	if (set == NULL || set->constisnull)
+		PG_RETURN_POINTER(NULL);
+	bk_bitset_open(&reader, set->constvalue);
+	request->rows = (double) bk_bitset_read_count(&reader);
+	PG_RETURN_POINTER(request);
 }

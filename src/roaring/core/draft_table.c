@@ -10,7 +10,7 @@
 #include "common/value.h"
 #include "roaring/core/draft.h"
 #include "roaring/core/draft_table.h"
-#include "roaring/format/format.h"
+#include "roaring/core/layout.h"
 
 /* A hash table cannot be interrupted while it grows, so further drafts go to many small ones. */
 #define MAX_FIRST_DRAFTS (1 << 19)

@@ -2,6 +2,7 @@
 #include "prelude.h"
 
 #include "roaring/core/member_table.h"
+#include "roaring/core/unsigned_ids.h"
 #include "roaring/core/words.h"
 
 /* About how many searches in a chunk take as long as turning it into a bitset. */
@@ -52,6 +53,8 @@ enter_chunks(BkMemberTable *table, Size new_bitsets)
 {
 	for (uint64 slot = 0; slot <= table->span; slot++)
 		table->words[slot] = no_members;
+	if (bk_may_hold_unsigned_ids(table->set, table->width))
+		table->words[table->span] = NULL;
 	for (int64 i = 0; i < table->set->length; i++)
 	{
 		const BkChunk *chunk = &table->set->chunks[i];
@@ -96,6 +99,8 @@ bk_member_table_create(const BkSet *set, BkWidth width, double probes, Size max_
 static pg_noinline bool
 search(const BkMemberTable *table, int64 number)
 {
+	if (bk_fits_only_unsigned(number, table->width) && bk_set_contains(table->set, number))
+		bk_refuse_unsigned_id(number);
 	return bk_number_fits(number, table->width) &&
 		   bk_set_contains(table->set, bk_number_to_member(number, table->width));
 }

@@ -191,41 +191,28 @@ bk_view_stored(const char *data, Size size, BkWidth width)
 	return view;
 }
 
-/* The size of the valid value that the bytes begin with, or 0. */
-static Size
-parse_prefix(const char *data, Size size, BkWidth width, BkSet *view, BkFormatFault *fault)
-{
-	Parser parser = {data, size, 0, true, view, fault};
-
-	return parse_value(&parser, width) ? parser.at : 0;
-}
-
 /* Eight zero bytes are also the empty 64-bit bitmap, but to take them as padding loses nothing. */
 static bool
-begins_with_bitmap(const char *data, Size size)
+is_padding(const char *data, Size size)
 {
-	BkFormatFault ignored;
-	BkSet view;
-
-	for (; size >= sizeof(uint64) && bk_load64(data) == 0; size -= sizeof(uint64))
-		data += sizeof(uint64);
-	return size >= sizeof(uint64) && (parse_prefix(data, size, BK_WIDTH_32, &view, &ignored) > 0 ||
-									  parse_prefix(data, size, BK_WIDTH_64, &view, &ignored) > 0);
+	return size == 0 || (data[0] == 0 && memcmp(data, data + 1, size - 1) == 0);
 }
 
 bool
 bk_view_input(const char *data, Size size, BkWidth width, BkSet *view, BkFormatFault *fault)
 {
-	Size used = parse_prefix(data, size, width, view, fault);
+	Parser parser = {data, size, 0, true, view, fault};
 
-	fault->used = used;
-	if (used == 0 || !begins_with_bitmap(data + used, size - used))
-		return used > 0;
+	if (!parse_value(&parser, width))
+		return false;
+	fault->used = parser.at;
+	if (is_padding(data + parser.at, size - parser.at))
+		return true;
 	*fault = (BkFormatFault){
-		.reason = psprintf("The bitmap ends at byte %zu, and another bitmap follows it.", used),
+		.reason = psprintf("The bitmap ends at byte %zu of %zu, and other bytes than zeros follow it.",
+						   parser.at, size),
 		.hint = "Joining bytes does not unite bitmaps. Convert each one by itself, and combine "
 				"them with |.",
-		.in_framing = true,
-		.used = used};
+		.in_framing = true};
 	return false;
 }

@@ -4,79 +4,6 @@
 #include "common/value.h"
 #include "roaring/format/format.h"
 
-/* Runs of two members or fewer are never smaller than an array. */
-#define FEWEST_IN_USEFUL_RUN 3
-
-static inline void
-choose_form(BkChunk *chunk, BkForms forms)
-{
-	bool is_run = chunk->type == RUN_CONTAINER_TYPE;
-
-	chunk->form = bk_plain_form(chunk->count);
-	if (forms == BK_FORMS_NO_RUNS || (forms == BK_FORMS_UNCHANGED && !is_run) ||
-		(forms != BK_FORMS_UNCHANGED && chunk->count < FEWEST_IN_USEFUL_RUN))
-		return;
-
-	int runs = bk_chunk_run_count(chunk);
-	Size as_runs = bk_body_size(RUN_CONTAINER_TYPE, chunk->count, runs);
-	Size plain = bk_body_size(chunk->form, chunk->count, 0);
-
-	if (forms == BK_FORMS_UNCHANGED || as_runs < plain ||
-		(as_runs == plain && is_run && forms == BK_FORMS_IMPROVED))
-	{
-		chunk->form = RUN_CONTAINER_TYPE;
-		chunk->form_runs = (uint16) runs;
-	}
-}
-
-static Size
-stored_body_size(const BkChunk *chunk)
-{
-	return bk_body_size(chunk->form, chunk->count, chunk->form_runs);
-}
-
-/* Lays out, at `start`, the bucket that begins with chunk number `first`. */
-static BkBucket
-plan_bucket(const BkSet *set, int64 first, Size start)
-{
-	uint32 high = first < set->length ? (uint32) (set->chunks[first].key >> 16) : 0;
-	bool has_runs = false;
-	int64 end = first;
-
-	for (; end < set->length && set->chunks[end].key >> 16 == high; end++)
-		has_runs |= set->chunks[end].form == RUN_CONTAINER_TYPE;
-	return bk_bucket_layout(high, start, (uint32) (end - first), has_runs);
-}
-
-Size
-bk_set_measure(const BkSet *set, BkWidth width, BkForms forms)
-{
-	Size size = 0;
-
-	if (set->length > 0 && set->chunks[set->length - 1].key > bk_width_last_member(width) >> 16)
-		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-				errmsg("member is out of range for type %s", bk_width_type_name(width)));
-	for (int64 i = 0; i < set->length; i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		choose_form(&set->chunks[i], forms);
-		size += stored_body_size(&set->chunks[i]);
-	}
-	if (width == BK_WIDTH_32)
-		return plan_bucket(set, 0, size).bodies;
-
-	size += 8;
-	for (int64 first = 0; first < set->length;)
-	{
-		BkBucket bucket = plan_bucket(set, first, size + 4);
-
-		CHECK_FOR_INTERRUPTS();
-		size = bucket.bodies;
-		first += bucket.length;
-	}
-	return size;
-}
-
 static pg_noinline void
 write_converted(const BkChunk *chunk, char *out)
 {
@@ -98,7 +25,7 @@ write_converted(const BkChunk *chunk, char *out)
 		bk_chunk_to_words(chunk, body.words);
 	else
 		body.run.count = (uint16) bk_chunk_to_runs(chunk, body.run.runs);
-	memcpy(out, &body, stored_body_size(chunk));
+	memcpy(out, &body, bk_stored_body_size(chunk));
 }
 
 static inline void
@@ -139,7 +66,7 @@ write_bucket(const BkBucket *bucket, const BkChunk *chunks, char *out)
 		if (bucket->has_offsets)
 			bk_store32(out + bucket->offsets + 4 * i, (uint32) (at - bucket->start));
 		write_body(chunk, out + at);
-		at += stored_body_size(chunk);
+		at += bk_stored_body_size(chunk);
 	}
 	return at;
 }
@@ -152,14 +79,14 @@ bk_set_write(const BkSet *set, BkWidth width, char *out)
 
 	if (width == BK_WIDTH_32)
 	{
-		BkBucket bucket = plan_bucket(set, 0, 0);
+		BkBucket bucket = bk_plan_bucket(set, 0, 0);
 
 		write_bucket(&bucket, set->chunks, out);
 		return;
 	}
 	for (int64 first = 0; first < set->length; buckets++)
 	{
-		BkBucket bucket = plan_bucket(set, first, at + 4);
+		BkBucket bucket = bk_plan_bucket(set, first, at + 4);
 
 		bk_store32(out + at, (uint32) (bucket.base_key >> 16));
 		at = write_bucket(&bucket, set->chunks + first, out);

@@ -4,6 +4,7 @@
 #include "access/gin.h"
 #include "access/stratnum.h"
 
+#include "roaring/core/unsigned_ids.h"
 #include "roaring/sql/datum.h"
 
 /* As numbered in the operator class. The last three are `@>` with one member. */
@@ -73,7 +74,11 @@ BK_ROARING_FUNCTION(bk_rb_gin_extract_query, bk_rb64_gin_extract_query)
 		int64 number = bk_integer_of_datum(PG_GETARG_DATUM(0), member_type(strategy, width));
 
 		*key = bk_member_datum(bk_number_to_member(number, width), width);
-		*key_count = bk_number_fits(number, width);
+		*key_count = bk_number_fits(number, width) || bk_fits_only_unsigned(number, width);
+
+		/* Extra data asks for a recheck, in which the operator refuses the rows that were found. */
+		if (bk_fits_only_unsigned(number, width))
+			*(Pointer **) PG_GETARG_POINTER(4) = palloc0(sizeof(Pointer));
 		PG_RETURN_POINTER(key);
 	}
 
@@ -107,7 +112,8 @@ BK_ROARING_FUNCTION(bk_rb_gin_consistent, bk_rb64_gin_consistent)
 
 	/* One key that is present decides an overlap, and one that is absent decides the others. */
 	GinTernaryValue decisive = strategy == OVERLAPS ? GIN_TRUE : GIN_FALSE;
-	bool unsure = strategy == EQUALS || (strategy == CONTAINS && key_count == MAX_ALL_KEYS);
+	bool unsure = strategy == EQUALS || (strategy == CONTAINS && key_count == MAX_ALL_KEYS) ||
+		PG_GETARG_POINTER(4) != NULL;
 
 	for (int32 i = 0; i < key_count; i++)
 	{

@@ -8,9 +8,9 @@
 #include "common/io.h"
 #include "common/members.h"
 #include "common/value.h"
-#include "interchange/recognize.h"
 #include "roaring/core/accumulator.h"
 #include "roaring/format/format.h"
+#include "roaring/init.h"
 #include "roaring/sql/datum.h"
 #include "roaring/sql/io.h"
 
@@ -33,7 +33,7 @@ bk_roaring_validate(const char *data, Size size, BkWidth width, bool from_text, 
 		return true;
 
 	/* Bytes in another format can happen to begin like a short bitmap. */
-	const char *other_format = bk_recognize_bitmap(data, size, width);
+	const char *other_format = bk_name_other_format(data, size, width);
 
 	if (is_valid && other_format == NULL)
 		return true;

@@ -3,17 +3,26 @@
 
 #include "common/probe.h"
 #include "roaring/core/member_table.h"
+#include "roaring/core/unsigned_ids.h"
 #include "roaring/sql/datum.h"
+#include "roaring/sql/members.h"
 #include "roaring/sql/registration.h"
+
+bool
+bk_roaring_has_number(Datum bitmap, BkWidth width, int64 number)
+{
+	if (likely(bk_number_fits(number, width)))
+		return bk_roaring_contains(bitmap, width, bk_number_to_member(number, width));
+	if (bk_fits_only_unsigned(number, width) && bk_roaring_contains(bitmap, width, number))
+		bk_refuse_unsigned_id(number);
+	return false;
+}
 
 static inline Datum
 probe(FunctionCallInfo fcinfo, int bitmap_argument, BkWidth width)
 {
-	int64 number = bk_integer_argument(fcinfo, 1 - bitmap_argument);
-
-	PG_RETURN_BOOL(bk_number_fits(number, width) &&
-				   bk_roaring_contains(PG_GETARG_DATUM(bitmap_argument), width,
-									   bk_number_to_member(number, width)));
+	PG_RETURN_BOOL(bk_roaring_has_number(PG_GETARG_DATUM(bitmap_argument), width,
+										 bk_integer_argument(fcinfo, 1 - bitmap_argument)));
 }
 
 BK_ROARING_FUNCTION(bk_rb_contains_member, bk_rb64_contains_member)
@@ -72,7 +81,8 @@ change_member(FunctionCallInfo fcinfo, BkSetOp op, int bitmap_argument, BkWidth 
 	bool has_member = !PG_ARGISNULL(1 - bitmap_argument);
 	int64 number = has_member ? bk_integer_argument(fcinfo, 1 - bitmap_argument) : 0;
 
-	if (!has_member || (op == BK_ANDNOT && !bk_number_fits(number, width)))
+	if (!has_member || (op == BK_ANDNOT && !bk_number_fits(number, width) &&
+						!bk_roaring_has_number(PG_GETARG_DATUM(bitmap_argument), width, number)))
 		return bk_result_of_change(fcinfo, bitmap_argument, op, BK_GETARG_SET(bitmap_argument),
 								   &(BkSet){0}, width);
 

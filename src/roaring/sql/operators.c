@@ -3,9 +3,7 @@
 
 #include "utils/float.h"
 
-#include "planner/calls/fusion.h"
 #include "roaring/sql/datum.h"
-#include "roaring/sql/registration.h"
 
 static Datum
 combine_arguments(FunctionCallInfo fcinfo, BkSetOp op, BkWidth width)
@@ -60,23 +58,6 @@ BK_ROARING_FUNCTION(bk_rb_andnot, bk_rb64_andnot)
 BK_ROARING_FUNCTION(bk_rb_andnot_cardinality, bk_rb64_andnot_cardinality)
 {
 	return count_combined(fcinfo, BK_ANDNOT, width);
-}
-
-void
-bk_roaring_register_fusions(void)
-{
-	static const BkFusion fusions[] = {
-		{bk_rb_and, bk_rb_and_cardinality, "rb_and_cardinality"},
-		{bk_rb_or, bk_rb_or_cardinality, "rb_or_cardinality"},
-		{bk_rb_xor, bk_rb_xor_cardinality, "rb_xor_cardinality"},
-		{bk_rb_andnot, bk_rb_andnot_cardinality, "rb_andnot_cardinality"},
-		{bk_rb64_and, bk_rb64_and_cardinality, "rb64_and_cardinality"},
-		{bk_rb64_or, bk_rb64_or_cardinality, "rb64_or_cardinality"},
-		{bk_rb64_xor, bk_rb64_xor_cardinality, "rb64_xor_cardinality"},
-		{bk_rb64_andnot, bk_rb64_andnot_cardinality, "rb64_andnot_cardinality"},
-	};
-
-	bk_register_fusions(fusions, lengthof(fusions));
 }
 
 BK_ROARING_FUNCTION(bk_rb_jaccard_dist, bk_rb64_jaccard_dist)

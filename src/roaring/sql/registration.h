@@ -1,9 +1,8 @@
-/* What the Roaring types tell the planner and the batch scan while the module loads. */
+/* What the Roaring types tell the batch scan while the module loads. */
 #ifndef BITKIT_ROARING_SQL_REGISTRATION_H
 #define BITKIT_ROARING_SQL_REGISTRATION_H
 
 extern void bk_roaring_register_builders(void);
-extern void bk_roaring_register_fusions(void);
 extern void bk_roaring_register_probes(void);
 
 #endif
