@@ -14,7 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "filter_table/header.h"
-#include "filter_table/rows.h"
+#include "filter_table/parts/rows.h"
 
 /* The first byte of a header row. Each version's rows are valid in the next. */
 #define TABLE_VERSION 2

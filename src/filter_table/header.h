@@ -2,7 +2,7 @@
 #ifndef BITKIT_FILTER_TABLE_HEADER_H
 #define BITKIT_FILTER_TABLE_HEADER_H
 
-#include "filter_table/cursor.h"
+#include "filter_table/parts/cursor.h"
 
 /*
  * Sets the table's `shape` to the one that a cursor sees, and `author` to a transaction that wrote

@@ -3,7 +3,7 @@
 #define BITKIT_FILTER_TABLE_READER_H
 
 #include "bloom/census.h"
-#include "filter_table/cursor.h"
+#include "filter_table/parts/cursor.h"
 
 typedef struct BkTableReader
 {

@@ -4,9 +4,9 @@
 #include "mb/pg_wchar.h"
 #include "utils/snapmgr.h"
 
-#include "filter_table/cursor.h"
+#include "filter_table/parts/cursor.h"
 #include "filter_table/records.h"
-#include "filter_table/rows.h"
+#include "filter_table/parts/rows.h"
 
 /* The detail follows it. */
 typedef struct __attribute__((packed)) StoredRecord

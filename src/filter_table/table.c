@@ -18,7 +18,7 @@
 #include "utils/syscache.h"
 #include "utils/varlena.h"
 
-#include "filter_table/layout.h"
+#include "filter_table/parts/layout.h"
 #include "server/sql.h"
 #include "filter_table/table.h"
 #include "server/catalog.h"

@@ -13,7 +13,7 @@
 #include "utils/snapmgr.h"
 
 #include "common/sort.h"
-#include "filter_table/part.h"
+#include "filter_table/parts/part.h"
 #include "filter_table/writer.h"
 
 /* A row of bits is rewritten for this many new keys, whose loose rows would take as much space. */

@@ -1,6 +1,6 @@
 /* Reloading a filter table from its sources. */
-#ifndef BITKIT_FILTER_TABLE_REBUILD_H
-#define BITKIT_FILTER_TABLE_REBUILD_H
+#ifndef BITKIT_FILTER_TABLE_COMMANDS_REBUILD_H
+#define BITKIT_FILTER_TABLE_COMMANDS_REBUILD_H
 
 typedef struct BkRebuild
 {

@@ -1,6 +1,6 @@
 /* Linking a filter table to a column. */
-#ifndef BITKIT_FILTER_TABLE_ATTACH_H
-#define BITKIT_FILTER_TABLE_ATTACH_H
+#ifndef BITKIT_FILTER_TABLE_COMMANDS_ATTACH_H
+#define BITKIT_FILTER_TABLE_COMMANDS_ATTACH_H
 
 #include "filter_table/source.h"
 

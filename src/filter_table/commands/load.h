@@ -1,6 +1,6 @@
 /* Loading many keys into a filter table, within maintenance_work_mem. */
-#ifndef BITKIT_FILTER_TABLE_LOAD_H
-#define BITKIT_FILTER_TABLE_LOAD_H
+#ifndef BITKIT_FILTER_TABLE_COMMANDS_LOAD_H
+#define BITKIT_FILTER_TABLE_COMMANDS_LOAD_H
 
 #include "filter_table/source.h"
 #include "filter_table/table.h"

@@ -6,7 +6,7 @@
 
 #include "port/pg_bitutils.h"
 
-#include "filter_table/prints.h"
+#include "filter_table/parts/prints.h"
 
 /* One byte says whether the part overflows, and two give the count. */
 #define HEADER_BYTES 3

@@ -2,8 +2,8 @@
  * Changing the rows of a filter table without ever waiting for another writer. This works below
  * the executor, which would wait for a locked row, or raise a serialization failure.
  */
-#ifndef BITKIT_FILTER_TABLE_ROWS_H
-#define BITKIT_FILTER_TABLE_ROWS_H
+#ifndef BITKIT_FILTER_TABLE_PARTS_ROWS_H
+#define BITKIT_FILTER_TABLE_PARTS_ROWS_H
 
 #include "nodes/execnodes.h"
 

@@ -1,7 +1,7 @@
 /* Which rows of a filter table hold which keys. docs/reference/bloom-format.md describes their
  * bytes. */
-#ifndef BITKIT_FILTER_TABLE_LAYOUT_H
-#define BITKIT_FILTER_TABLE_LAYOUT_H
+#ifndef BITKIT_FILTER_TABLE_PARTS_LAYOUT_H
+#define BITKIT_FILTER_TABLE_PARTS_LAYOUT_H
 
 #include "bloom/cells.h"
 

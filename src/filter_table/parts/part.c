@@ -5,8 +5,8 @@
 
 #include "bloom/census.h"
 #include "common/sort.h"
-#include "filter_table/part.h"
-#include "filter_table/prints.h"
+#include "filter_table/parts/part.h"
+#include "filter_table/parts/prints.h"
 
 #include <math.h>
 
@@ -120,7 +120,7 @@ try_adding(const BkOpenPart *part, uint8 *bits, const uint64 *hashes, Size count
 static BkHashes
 fill_bits(const BkOpenPart *part, uint8 *bits, BkHashes keys)
 {
-	Size stride = (keys.count + KEYS_PER_STEP - 1) / KEYS_PER_STEP, steps = 0, left = 0;
+	Size stride = Max((keys.count + KEYS_PER_STEP - 1) / KEYS_PER_STEP, 1), steps = 0, left = 0;
 
 	if (try_adding(part, bits, keys.items, keys.count))
 		return (BkHashes){keys.items, 0};

@@ -11,10 +11,10 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "filter_table/attach.h"
+#include "filter_table/commands/attach.h"
 #include "filter_table/header.h"
 #include "filter_table/kind.h"
-#include "filter_table/load.h"
+#include "filter_table/commands/load.h"
 #include "filter_table/records.h"
 #include "follow/build.h"
 #include "follow/capture.h"

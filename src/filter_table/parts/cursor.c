@@ -9,7 +9,7 @@
 #include "utils/fmgroids.h"
 
 #include "compat/index_scan.h"
-#include "filter_table/cursor.h"
+#include "filter_table/parts/cursor.h"
 
 /* Stepping over this many entries costs about as much as a search from the root. */
 #define MAX_STEPS 128

@@ -4,8 +4,8 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
-#include "filter_table/layout.h"
-#include "filter_table/prints.h"
+#include "filter_table/parts/layout.h"
+#include "filter_table/parts/prints.h"
 
 /* Level 1 has two parts for each block, and each further level eight times as many. */
 #define FIRST_FAN_OUT 2

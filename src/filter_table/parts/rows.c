@@ -8,8 +8,8 @@
 #include "utils/snapmgr.h"
 
 #include "compat/heap.h"
-#include "filter_table/layout.h"
-#include "filter_table/rows.h"
+#include "filter_table/parts/layout.h"
+#include "filter_table/parts/rows.h"
 
 void
 bk_rows_begin(BkRowWriter *writer, BkFilterTable *table)

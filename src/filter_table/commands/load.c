@@ -23,7 +23,7 @@
 #include "common/value.h"
 #include "filter_table/deferred.h"
 #include "filter_table/header.h"
-#include "filter_table/load.h"
+#include "filter_table/commands/load.h"
 #include "filter_table/probe.h"
 #include "filter_table/writer.h"
 #include "follow/records.h"

@@ -4,13 +4,13 @@
  * A cursor goes to a nearby part by stepping over index entries, without reading their rows, and
  * to any other from the root of the index. So one key and a large sorted batch both read cheaply.
  */
-#ifndef BITKIT_FILTER_TABLE_CURSOR_H
-#define BITKIT_FILTER_TABLE_CURSOR_H
+#ifndef BITKIT_FILTER_TABLE_PARTS_CURSOR_H
+#define BITKIT_FILTER_TABLE_PARTS_CURSOR_H
 
 #include "access/genam.h"
 #include "executor/tuptable.h"
 
-#include "filter_table/layout.h"
+#include "filter_table/parts/layout.h"
 #include "filter_table/table.h"
 
 /* What bk_cursor_peek() returns past the last entry: a number that no part has. */

@@ -1,9 +1,9 @@
 /* One part of a filter table, as a writer finds it and rewrites it. */
-#ifndef BITKIT_FILTER_TABLE_PART_H
-#define BITKIT_FILTER_TABLE_PART_H
+#ifndef BITKIT_FILTER_TABLE_PARTS_PART_H
+#define BITKIT_FILTER_TABLE_PARTS_PART_H
 
-#include "filter_table/cursor.h"
-#include "filter_table/rows.h"
+#include "filter_table/parts/cursor.h"
+#include "filter_table/parts/rows.h"
 
 typedef struct BkPartRow
 {

@@ -2,8 +2,8 @@
  * A sorted list of fingerprints in the Elias-Fano code (Elias 1974; Vigna, "Quasi-succinct
  * indices", 2013). n fingerprints of w bits take about w - log2(n) + 2 bits each.
  */
-#ifndef BITKIT_FILTER_TABLE_PRINTS_H
-#define BITKIT_FILTER_TABLE_PRINTS_H
+#ifndef BITKIT_FILTER_TABLE_PARTS_PRINTS_H
+#define BITKIT_FILTER_TABLE_PARTS_PRINTS_H
 
 /* Any field can then be read with one unaligned load. */
 #define BK_MOST_PRINT_BITS 56
