@@ -4,13 +4,12 @@
  */
 #include "prelude.h"
 
-#include <roaring/containers/bitset.h>
-
 #include "bitset/bits.h"
+#include "roaring/core/croaring.h"
 
 #define WORD_BYTES sizeof(uint64)
 #define ALL_ONES PG_UINT64_MAX
-#define BLOCK_BYTES (BITSET_CONTAINER_SIZE_IN_WORDS * WORD_BYTES)
+#define BLOCK_BYTES BK_BITSET_BYTES
 
 /*
  * The routines used here read whole blocks, and assume nothing about how many bits are set. They
@@ -21,8 +20,6 @@
 #else
 #define HAS_BLOCK(at, size) false
 #endif
-
-#define BLOCK_AT(bytes) (&(bitset_container_t){.words = (uint64_t *) (bytes)})
 
 /* The word at byte `at`, padded with zeros past the end. */
 static inline uint64
@@ -75,18 +72,16 @@ combine_words(BkBitOp op, uint64 a, uint64 b)
 void
 bk_bits_combine(uint8 *into, BkBitOp op, const uint8 *a, const uint8 *b, Size size)
 {
-	static int (*const combine_block[])(const bitset_container_t *, const bitset_container_t *,
-										bitset_container_t *) = {
-		[BK_BIT_AND] = bitset_container_and_nocard,
-		[BK_BIT_OR] = bitset_container_or_nocard,
-		[BK_BIT_XOR] = bitset_container_xor_nocard,
-		[BK_BIT_ANDNOT] = bitset_container_andnot_nocard};
+	static const BkSetOp block_ops[] = {[BK_BIT_AND] = BK_AND,
+										[BK_BIT_OR] = BK_OR,
+										[BK_BIT_XOR] = BK_XOR,
+										[BK_BIT_ANDNOT] = BK_ANDNOT};
 	Size at = 0;
 
 	for (; HAS_BLOCK(at, size); at += BLOCK_BYTES)
 	{
 		CHECK_FOR_INTERRUPTS();
-		combine_block[op](BLOCK_AT(a + at), BLOCK_AT(b + at), BLOCK_AT(into + at));
+		bk_combine_words(block_ops[op], a + at, b + at, into + at);
 	}
 	for (; at < size; at += WORD_BYTES)
 		store_word(into, size, at,
@@ -151,7 +146,7 @@ bk_bits_count_common(const uint8 *a, const uint8 *b, Size size)
 	for (; HAS_BLOCK(at, size); at += BLOCK_BYTES)
 	{
 		CHECK_FOR_INTERRUPTS();
-		count += bitset_container_and_justcard(BLOCK_AT(a + at), BLOCK_AT(b + at));
+		count += bk_words_shared_count(a + at, b + at);
 	}
 	for (; at < size; at += WORD_BYTES)
 		count += pg_popcount64(load_word(a, size, at) & load_word(b, size, at));

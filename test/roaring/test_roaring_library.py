@@ -1,8 +1,9 @@
-"""bitkit's use of CRoaring: its kernels' preconditions, its allocator, and its version."""
+"""bitkit's use of CRoaring: its kernels' preconditions, and its allocator."""
 
 import itertools
 import operator
 import os
+import platform
 import random
 import re
 import shutil
@@ -13,20 +14,18 @@ import pytest
 from support import TOP, database, private_folder
 from support.roaring_model import NARROW, members_of
 
-# Each of these was read, and neither allocates nor assumes more than src/roaring/README.md says.
-AUDITED = re.compile(
-    r"""array_container_(andnot|intersect|intersection|intersection_cardinality|number_of_runs|union|write|xor)
-      | array_run_container_(andnot|intersect|intersection|intersection_cardinality)
-      | (array|run)_bitset_container_(intersect|intersection_cardinality) | array_container_equal_bitset
-      | bitset_container_(and|or|xor|andnot)(_nocard|_justcard)?
-      | bitset_container_(compute_cardinality|equals|intersect|maximum|minimum|number_of_runs|rank|select|write)
-      | run_container_(andnot|cardinality|equals_array|equals_bitset|intersect|rank|select|union|write|xor)
-      | run_container_intersection(_cardinality)?
-      | (array_|bitset_|run_|)container_(contains|maximum|minimum|rank|get|get_index) | (interleavedB|b)inarySearch
-      | container_(init_iterator|internal_validate|iterator_skip)
-      | bitset_(extract_setbits_uint16|set_list) | memequals | roaring_bitmap_portable_deserialize_size""",
+# CRoaring's internal names, and the one file that may use them.
+INTERNAL = re.compile(
+    r"""<roaring/(?!roaring\.h) | \b(rle16_t | \w+_CONTAINER_TYPE | (array|bitset|run)_container_t
+         | (array_|bitset_|run_)*container_(?!bytes)\w+
+         | bitset_(extract|lenrange|set_(len|list|range)|(reset|flip)_range)\w*)""",
     re.VERBOSE,
 )
+WRAPPERS = TOP / "src/roaring/core/croaring.h"
+ASSUMPTIONS = ["layout", "questions", "writing", "validation", "pairs", "arrays", "runs", "words", "ranges", "lists"]
+
+# The source release that the module contains, if it was built with `make CROARING=folder`.
+RELEASE = TOP / ".croaring"
 
 OPERATIONS = {"&": operator.and_, "|": operator.or_, "#": operator.xor, "-": operator.sub}
 
@@ -39,8 +38,16 @@ def installed_module():
     return Path(output("pg_config", "--pkglibdir").strip()) / "bitkit.so"
 
 
-def shared_library():
-    return Path(re.search(r"libroaring\S* => (\S+)", output("ldd", installed_module()))[1])
+@pytest.fixture(scope="module")
+def library():
+    """The shared library that the module loads, or one that is built from the release that it contains."""
+    if not RELEASE.exists():
+        return Path(re.search(r"libroaring\S* => (\S+)", output("ldd", installed_module()))[1])
+    folder = private_folder()
+    folder.chmod(0o755)
+    sources = RELEASE.glob("src/**/*.c")
+    output(compiler(), "-shared", "-fPIC", "-O2", "-w", *headers(), *sources, "-o", folder / "libroaring.so")
+    return folder / "libroaring.so"
 
 
 def compiler():
@@ -50,8 +57,46 @@ def compiler():
     return shutil.which(Path(output(config, "--cc").split()[0]).name, path=os.pathsep.join(folders)) or "cc"
 
 
-def fetched_headers():
-    return ["-isystem", Path(os.environ["BITKIT_DEPS"]) / "libs/include"]
+def headers():
+    return ["-isystem", RELEASE / "include", "-isystem", Path(os.environ["BITKIT_DEPS"]) / "libs/include"]
+
+
+def build(name, library, *flags):
+    """Compiles a C file of this folder against the library."""
+    folder = private_folder()
+    folder.chmod(0o755)
+    source, built = Path(__file__).with_name(f"{name}.c"), folder / name
+    output(compiler(), *flags, *headers(), source, library, f"-Wl,-rpath,{library.parent}", "-o", built)
+    built.chmod(0o755)
+    return built
+
+
+@pytest.fixture(scope="module")
+def assumptions(library):
+    return build("assumptions", library, "-O2", "-DNDEBUG", "-fno-strict-aliasing", "-I", TOP / "src")
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("name", ASSUMPTIONS)
+def test_an_assumption_holds(assumptions, name):
+    assert subprocess.run([assumptions, name, "aligned"]).returncode == 0
+    if platform.machine() in ("x86_64", "aarch64"):
+        assert subprocess.run([assumptions, name, "unaligned"]).returncode == 0
+
+
+def test_one_file_uses_the_internals_and_each_use_is_tested():
+    assert [source for source in TOP.glob("src/**/*.[ch]") if INTERNAL.search(source.read_text())] == [WRAPPERS]
+    wrappers = set(re.findall(r"^(bk_\w+)\(", WRAPPERS.read_text(), re.MULTILINE))
+    tested = set(re.findall(r"\w+", Path(__file__).with_name("assumptions.c").read_text()))
+    assert len(wrappers) > 20 and wrappers - tested == set()
+
+
+def test_the_module_exports_nothing_of_the_library(library):
+    def exported(path):
+        return set(re.findall(r" T ([a-z]\w+)", output("nm", "-D", "--defined-only", path)))
+
+    assert "array_container_union" in exported(library)
+    assert exported(library) & exported(installed_module()) == set()
 
 
 @pytest.fixture(scope="module")
@@ -102,24 +147,10 @@ def test_predicates_and_shifts_of_every_shape(shapes):
             assert members_of(NARROW, flat) == {member + distance for member in left}, a
 
 
-def test_only_audited_functions_are_called():
-    def symbols(library, kind):
-        return {line.split()[-1] for line in output("nm", "-D", kind, library).splitlines()}
-
-    called = symbols(installed_module(), "--undefined-only") & symbols(shared_library(), "--defined-only")
-    assert "array_container_union" in called
-    assert {name for name in called if not AUDITED.fullmatch(name)} == set()
-
-
 @pytest.fixture(scope="module")
-def neighbour(shapes):
-    folder = private_folder()
-    folder.chmod(0o755)
-    module, library = folder / "neighbour.so", shared_library()
-    includes = ["-isystem", output(os.environ["BITKIT_PG_CONFIG"], "--includedir-server").strip(), *fetched_headers()]
-    source = Path(__file__).with_name("neighbour.c")
-    output(compiler(), "-shared", "-fPIC", *includes, source, library, f"-Wl,-rpath,{library.parent}", "-o", module)
-    module.chmod(0o755)
+def neighbour(shapes, library):
+    server_headers = output(os.environ["BITKIT_PG_CONFIG"], "--includedir-server").strip()
+    module = build("neighbour", library, "-shared", "-fPIC", "-isystem", server_headers)
     shapes[0].execute(f"""
         CREATE FUNCTION neighbour_add(int, int) RETURNS bigint AS '{module}' LANGUAGE c;
         CREATE FUNCTION neighbour_set_hook() RETURNS void AS '{module}' LANGUAGE c;
@@ -147,22 +178,3 @@ def test_another_module_keeps_the_allocator(shapes, bitkit_first, own_hook):
             assert (allocations > earlier) == own_hook
             assert db.row(work) == expected
             assert db.value("SELECT neighbour_allocations()") == allocations
-
-
-@pytest.mark.slow
-def test_the_build_refuses_an_untested_version(tmp_path):
-    """A header that comes first in the include path reports the next release."""
-    (tmp_path / "roaring").mkdir()
-    (tmp_path / "roaring/roaring_version.h").write_text(
-        "#pragma once\nenum { ROARING_VERSION_MAJOR = 4, ROARING_VERSION_MINOR = 8, ROARING_VERSION_REVISION = 0 };\n"
-    )
-
-    def check(*settings):
-        command = ["make", "-C", TOP, "check-prerequisites", f"PG_CONFIG={os.environ['BITKIT_PG_CONFIG']}", *settings]
-        return subprocess.run(command, capture_output=True, text=True, check=False)
-
-    newer = f"PG_CPPFLAGS=-I{tmp_path} {' '.join(map(str, fetched_headers()))}"
-    refused = check(newer)
-    assert refused.returncode != 0 and "ALLOW_UNTESTED_CROARING=1" in refused.stderr
-    assert check(newer, "ALLOW_UNTESTED_CROARING=1").returncode == 0
-    assert check().returncode == 0

@@ -25,7 +25,7 @@ bk_bsi_block_at(BkBsiEntry entry, const char *start, const char *readable)
 	int depth = (uint8) start[0];
 	BkBsiForm form = bk_bsi_form(start, 0);
 	const char *ids = start + bk_bsi_prefix_bytes(depth);
-	uint8 container = form == BK_FORM_RUNS ? RUN_CONTAINER_TYPE : bk_plain_form(entry.count);
+	uint8 container = form == BK_FORM_RUNS ? BK_RUN_CONTAINER : bk_plain_form(entry.count);
 
 	return (BkBsiBlock){bk_view_body(entry.key, container, entry.count, ids), depth, start,
 						ids + bk_bsi_ids_bytes(form, entry.count, ids), readable};
@@ -48,7 +48,8 @@ set_listed_bits(const BkBsiSlice *slice, uint64_t *words)
 
 	if (slice->form == BK_FORM_RUNS)
 		for (Size i = 0; i < length; i++)
-			bitset_set_lenrange(words, bk_load16(list + 4 * i), bk_load16(list + 4 * i + 2));
+			bk_words_add_run(words,
+							 (BkChunkRun){bk_load16(list + 4 * i), bk_load16(list + 4 * i + 2)});
 	else
 		for (Size i = 0; i < length; i++)
 		{

@@ -12,7 +12,7 @@
 static const void *
 as_bits(const BkChunk *chunk, BkBitString *room)
 {
-	if (chunk->type == BITSET_CONTAINER_TYPE)
+	if (chunk->type == BK_BITSET_CONTAINER)
 		return chunk->body.bitset.words;
 	bk_chunk_to_words(chunk, room->words);
 	return room;
@@ -36,7 +36,7 @@ static void
 mask_of_array(const BkChunk *ids, const BkChunk *wanted, uint64_t *mask)
 {
 	const uint16 *lows = ids->body.array.array;
-	bool searches = wanted->type != BITSET_CONTAINER_TYPE &&
+	bool searches = wanted->type != BK_BITSET_CONTAINER &&
 					ids->count * SEARCH_COST < wanted->count + BK_CHUNK_LINES;
 	BkBitString room;
 	const void *bits = searches ? NULL : as_bits(wanted, &room);
@@ -46,7 +46,7 @@ mask_of_array(const BkChunk *ids, const BkChunk *wanted, uint64_t *mask)
 		uint64 word = 0;
 
 		for (uint32 i = Min(first + 64, ids->count); i-- > first;)
-			word = 2 * word + (searches ? container_contains(&wanted->body, lows[i], wanted->type)
+			word = 2 * word + (searches ? bk_container_contains(BK_CONTAINER(wanted), lows[i])
 										: bk_bit_at(bits, lows[i]));
 		mask[first / 64] = word;
 	}
@@ -57,13 +57,13 @@ BkBsiMask
 bk_bsi_mask_of(const BkChunk *ids, const BkChunk *wanted, BkBitString *room)
 {
 	if (ids->count == 1 &&
-		!container_contains(&wanted->body, (uint16) bk_chunk_extreme(ids, false), wanted->type))
+		!bk_container_contains(BK_CONTAINER(wanted), (uint16) bk_chunk_extreme(ids, false)))
 		return (BkBsiMask){&bk_no_bits, 0};
 	if (ids->count == 1 || wanted->count == BK_CHUNK_SPAN)
 		return bk_bsi_mask_all(ids->count, room);
 	if (ids->count == BK_CHUNK_SPAN)
 		return (BkBsiMask){as_bits(wanted, room), wanted->count};
-	if (ids->type == ARRAY_CONTAINER_TYPE)
+	if (ids->type == BK_ARRAY_CONTAINER)
 		mask_of_array(ids, wanted, room->words);
 	else
 	{
@@ -96,7 +96,7 @@ bk_bsi_ids_at(const BkChunk *ids, const void *mask)
 		return bk_array_chunk(ids->key, NULL, 0);
 	if (count == ids->count)
 		return bk_chunk_copy(ids);
-	if (ids->type == ARRAY_CONTAINER_TYPE)
+	if (ids->type == BK_ARRAY_CONTAINER)
 		return array_ids_at(ids, mask, count);
 
 	BkBitString ids_room, spread;
@@ -119,7 +119,7 @@ bk_bsi_ids_at(const BkChunk *ids, const void *mask)
 	if (runs > FEW_RUNS)
 		return bk_chunk_copy(&found);
 
-	rle16_t *list = palloc(runs * sizeof(rle16_t));
+	BkChunkRun *list = palloc(runs * sizeof(BkChunkRun));
 
 	return bk_run_chunk(ids->key, list, bk_chunk_to_runs(&found, list), (int) count);
 }
@@ -127,8 +127,8 @@ bk_bsi_ids_at(const BkChunk *ids, const void *mask)
 int32
 bk_bsi_position(const BkChunk *ids, uint16 low)
 {
-	if (ids->type != BITSET_CONTAINER_TYPE)
-		return container_get_index(BK_CONTAINER(ids), low);
+	if (ids->type != BK_BITSET_CONTAINER)
+		return bk_container_position(BK_CONTAINER(ids), low);
 
 	const uint64_t *words = ids->body.bitset.words;
 

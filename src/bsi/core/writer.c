@@ -58,7 +58,7 @@ write_list(StringInfo out, const BkChunk *chunk, BkBsiForm form, bool with_lengt
 	union
 	{
 		uint16 members[BK_ARRAY_MAX];
-		rle16_t runs[BK_BITSET_BYTES / sizeof(rle16_t)];
+		BkChunkRun runs[BK_BITSET_BYTES / sizeof(BkChunkRun)];
 	} list;
 	uint16 length = (uint16) chunk->count;
 
@@ -68,13 +68,13 @@ write_list(StringInfo out, const BkChunk *chunk, BkBsiForm form, bool with_lengt
 		bk_chunk_to_array(chunk, list.members);
 	if (with_length)
 		append(out, &length, sizeof(length));
-	append(out, &list, length * (form == BK_FORM_RUNS ? sizeof(rle16_t) : sizeof(uint16)));
+	append(out, &list, length * (form == BK_FORM_RUNS ? sizeof(BkChunkRun) : sizeof(uint16)));
 }
 
 static BkBsiForm
 write_ids(StringInfo out, const BkChunk *ids)
 {
-	bool is_bitset = ids->type == BITSET_CONTAINER_TYPE;
+	bool is_bitset = ids->type == BK_BITSET_CONTAINER;
 	uint32 runs = is_bitset ? bk_kernels.count_runs(ids->body.bitset.words, BK_CHUNK_LINES)
 							: (uint32) bk_chunk_run_count(ids);
 	BkBsiForm form = bk_bsi_ids_form(ids->count, runs);

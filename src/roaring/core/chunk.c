@@ -14,19 +14,18 @@
 #define WORDS_ALIGNMENT 64
 
 /* Shared by all full chunks, so that long ranges allocate nothing. */
-static const rle16_t full_run = {0, BK_CHUNK_LAST};
+static const BkChunkRun full_run = {0, BK_CHUNK_LAST};
 
 bool
 bk_chunk_is_valid(const BkChunk *chunk)
 {
 	const char *reason;
 
-	if (container_get_cardinality(BK_CONTAINER(chunk)) != (int) chunk->count)
+	if (bk_container_count(BK_CONTAINER(chunk)) != (int) chunk->count)
 		return false;
-	if (chunk->type == BITSET_CONTAINER_TYPE)
-		return chunk->count > 0 &&
-			   bitset_container_compute_cardinality(&chunk->body.bitset) == (int) chunk->count;
-	return container_internal_validate(BK_CONTAINER(chunk), &reason);
+	if (chunk->type == BK_BITSET_CONTAINER)
+		return chunk->count > 0 && bk_words_count(chunk->body.bitset.words) == (int) chunk->count;
+	return bk_container_is_valid(BK_CONTAINER(chunk), &reason);
 }
 
 /* The byte before the aligned address holds its distance from the start of the allocation. */
@@ -58,17 +57,17 @@ BkChunk
 bk_chunk_copy(const BkChunk *chunk)
 {
 	int count = (int) chunk->count;
-	const run_container_t *run = &chunk->body.run;
+	const BkRunContainer *run = &chunk->body.run;
 
 	if (count == 0)
 		return bk_empty_chunk(chunk->key);
 	if (count == BK_CHUNK_SPAN)
 		return bk_run_chunk(chunk->key, &full_run, 1, count);
-	if (chunk->type == ARRAY_CONTAINER_TYPE)
+	if (chunk->type == BK_ARRAY_CONTAINER)
 		return bk_array_chunk(chunk->key,
 							  duplicate(chunk->body.array.array, count * sizeof(uint16)), count);
-	if (chunk->type == RUN_CONTAINER_TYPE)
-		return bk_run_chunk(chunk->key, duplicate(run->runs, run->n_runs * sizeof(rle16_t)),
+	if (chunk->type == BK_RUN_CONTAINER)
+		return bk_run_chunk(chunk->key, duplicate(run->runs, run->n_runs * sizeof(BkChunkRun)),
 							run->n_runs, count);
 	return bk_bitset_chunk(
 		chunk->key, memcpy(bk_alloc_words(), chunk->body.bitset.words, BK_BITSET_BYTES), count);
@@ -77,11 +76,11 @@ bk_chunk_copy(const BkChunk *chunk)
 void
 bk_chunk_free(BkChunk *chunk)
 {
-	if (chunk->type == ARRAY_CONTAINER_TYPE && chunk->body.array.array != NULL)
+	if (chunk->type == BK_ARRAY_CONTAINER && chunk->body.array.array != NULL)
 		pfree(chunk->body.array.array);
-	else if (chunk->type == BITSET_CONTAINER_TYPE && chunk->body.bitset.words != NULL)
+	else if (chunk->type == BK_BITSET_CONTAINER && chunk->body.bitset.words != NULL)
 		free_words(chunk->body.bitset.words);
-	else if (chunk->type == RUN_CONTAINER_TYPE && chunk->body.run.runs != &full_run)
+	else if (chunk->type == BK_RUN_CONTAINER && chunk->body.run.runs != &full_run)
 		pfree(chunk->body.run.runs);
 	*chunk = bk_empty_chunk(chunk->key);
 }
@@ -106,31 +105,27 @@ bk_chunk_shrink_bitset(BkChunk *chunk)
 void
 bk_chunk_recount_bitset(BkChunk *chunk)
 {
-	chunk->body.bitset.cardinality = bitset_container_compute_cardinality(&chunk->body.bitset);
+	chunk->body.bitset.cardinality = bk_words_count(chunk->body.bitset.words);
 	bk_chunk_shrink_bitset(chunk);
 }
 
 int
 bk_chunk_run_count(const BkChunk *chunk)
 {
-	if (chunk->type == ARRAY_CONTAINER_TYPE)
-		return array_container_number_of_runs(&chunk->body.array);
-	if (chunk->type == BITSET_CONTAINER_TYPE)
-		return bitset_container_number_of_runs((bitset_container_t *) &chunk->body.bitset);
-	return chunk->body.run.n_runs;
+	return bk_container_run_count(BK_CONTAINER(chunk));
 }
 
 void
 bk_chunk_to_array(const BkChunk *chunk, uint16 *out)
 {
-	if (chunk->type == ARRAY_CONTAINER_TYPE)
+	if (chunk->type == BK_ARRAY_CONTAINER)
 		memcpy(out, chunk->body.array.array, chunk->count * sizeof(uint16));
-	else if (chunk->type == BITSET_CONTAINER_TYPE)
-		bitset_extract_setbits_uint16(chunk->body.bitset.words, BK_BITSET_WORDS, out, 0);
+	else if (chunk->type == BK_BITSET_CONTAINER)
+		bk_words_list(chunk->body.bitset.words, out);
 	else
 		for (int i = 0; i < chunk->body.run.n_runs; i++)
 		{
-			rle16_t run = chunk->body.run.runs[i];
+			BkChunkRun run = chunk->body.run.runs[i];
 
 			for (int step = 0; step <= run.length; step++)
 				*out++ = run.value + step;
@@ -140,21 +135,21 @@ bk_chunk_to_array(const BkChunk *chunk, uint16 *out)
 void
 bk_chunk_to_words(const BkChunk *chunk, uint64_t *out)
 {
-	if (chunk->type == BITSET_CONTAINER_TYPE)
+	if (chunk->type == BK_BITSET_CONTAINER)
 	{
 		memcpy(out, chunk->body.bitset.words, BK_BITSET_BYTES);
 		return;
 	}
 	memset(out, 0, BK_BITSET_BYTES);
-	if (chunk->type == ARRAY_CONTAINER_TYPE)
-		bitset_set_list(out, chunk->body.array.array, chunk->count);
+	if (chunk->type == BK_ARRAY_CONTAINER)
+		bk_words_add_list(out, chunk->body.array.array, chunk->count);
 	else
 		for (int i = 0; i < chunk->body.run.n_runs; i++)
-			bitset_set_lenrange(out, chunk->body.run.runs[i].value, chunk->body.run.runs[i].length);
+			bk_words_add_run(out, chunk->body.run.runs[i]);
 }
 
 static int
-words_to_runs(const uint64_t *words, rle16_t *out)
+words_to_runs(const uint64_t *words, BkChunkRun *out)
 {
 	int count = 0;
 	int start = -1;
@@ -169,25 +164,25 @@ words_to_runs(const uint64_t *words, rle16_t *out)
 			int position = i * 64 + pg_rightmost_one_pos64(edges);
 
 			if (start >= 0)
-				out[count++] = (rle16_t){start, position - start - 1};
+				out[count++] = (BkChunkRun){start, position - start - 1};
 			start = start >= 0 ? -1 : position;
 		}
 	}
 	if (start >= 0)
-		out[count++] = (rle16_t){start, BK_CHUNK_LAST - start};
+		out[count++] = (BkChunkRun){start, BK_CHUNK_LAST - start};
 	return count;
 }
 
 int
-bk_chunk_to_runs(const BkChunk *chunk, rle16_t *out)
+bk_chunk_to_runs(const BkChunk *chunk, BkChunkRun *out)
 {
 	int count = 0;
 
-	if (chunk->type == BITSET_CONTAINER_TYPE)
+	if (chunk->type == BK_BITSET_CONTAINER)
 		return words_to_runs(chunk->body.bitset.words, out);
-	if (chunk->type == RUN_CONTAINER_TYPE)
+	if (chunk->type == BK_RUN_CONTAINER)
 	{
-		memcpy(out, chunk->body.run.runs, chunk->body.run.n_runs * sizeof(rle16_t));
+		memcpy(out, chunk->body.run.runs, chunk->body.run.n_runs * sizeof(BkChunkRun));
 		return chunk->body.run.n_runs;
 	}
 	for (uint32 i = 0; i < chunk->count; i++)
@@ -197,7 +192,7 @@ bk_chunk_to_runs(const BkChunk *chunk, rle16_t *out)
 		if (count > 0 && member == out[count - 1].value + out[count - 1].length + 1)
 			out[count - 1].length++;
 		else
-			out[count++] = (rle16_t){member, 0};
+			out[count++] = (BkChunkRun){member, 0};
 	}
 	return count;
 }

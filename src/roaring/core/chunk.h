@@ -2,45 +2,26 @@
  * A chunk holds the members of a set that share all but their low 16 bits, in one of CRoaring's
  * containers.
  *
- * Two rules govern calls into CRoaring; ../README.md lists the functions that they allow.
- *   - No call may allocate, because CRoaring's allocator is shared by the whole process.
- *   - A bitset here may have few members, and CRoaring's always have over 4096. So a bitset goes
- *     only to functions that work on its words alone, never to one that mixes container types.
- *
  * A chunk's body is either its own or borrowed from stored bytes; whoever holds it knows which.
  * Functions that return a chunk return an owned one, in the current memory context.
  */
 #ifndef BITKIT_ROARING_CORE_CHUNK_H
 #define BITKIT_ROARING_CORE_CHUNK_H
 
-#include <roaring/containers/containers.h>
-
-#define BK_CHUNK_SPAN 65536
-#define BK_CHUNK_LAST 0xFFFF
-#define BK_BITSET_WORDS 1024
-#define BK_BITSET_BYTES 8192
-#define BK_ARRAY_MAX 4096
-
-typedef enum BkSetOp
-{
-	BK_AND,
-	BK_OR,
-	BK_XOR,
-	BK_ANDNOT
-} BkSetOp;
+#include "roaring/core/croaring.h"
 
 typedef struct BkChunk
 {
 	uint64 key; /* member >> 16 */
 	uint32 count;
-	uint8 type;       /* ARRAY_, BITSET_ or RUN_CONTAINER_TYPE */
+	uint8 type;       /* BK_ARRAY_, BK_BITSET_ or BK_RUN_CONTAINER */
 	uint8 form;       /* the type to store, as last chosen by bk_set_measure() */
 	uint16 form_runs; /* the number of runs, if that form is runs */
 	union
 	{
-		array_container_t array;
-		bitset_container_t bitset;
-		run_container_t run;
+		BkArrayContainer array;
+		BkBitsetContainer bitset;
+		BkRunContainer run;
 	} body;
 } BkChunk;
 
@@ -51,21 +32,21 @@ typedef struct BkChunk
 static inline BkChunk
 bk_array_chunk(uint64 key, const void *members, int count)
 {
-	return (BkChunk){key, count, ARRAY_CONTAINER_TYPE,
+	return (BkChunk){key, count, BK_ARRAY_CONTAINER,
 					 .body.array = {count, count, (uint16 *) members}};
 }
 
 static inline BkChunk
 bk_bitset_chunk(uint64 key, const void *words, int count)
 {
-	return (BkChunk){key, count, BITSET_CONTAINER_TYPE, .body.bitset = {count, (uint64_t *) words}};
+	return (BkChunk){key, count, BK_BITSET_CONTAINER, .body.bitset = {count, (uint64_t *) words}};
 }
 
 static inline BkChunk
 bk_run_chunk(uint64 key, const void *runs, int run_count, int count)
 {
-	return (BkChunk){key, count, RUN_CONTAINER_TYPE,
-					 .body.run = {run_count, run_count, (rle16_t *) runs}};
+	return (BkChunk){key, count, BK_RUN_CONTAINER,
+					 .body.run = {run_count, run_count, (BkChunkRun *) runs}};
 }
 
 /* For long loops. Copying a chunk that was just built waits for the stores of its narrow fields. */
@@ -74,7 +55,7 @@ bk_init_array_chunk(BkChunk *chunk, uint64 key, const void *members, uint32 coun
 {
 	chunk->key = key;
 	chunk->count = count;
-	chunk->type = ARRAY_CONTAINER_TYPE;
+	chunk->type = BK_ARRAY_CONTAINER;
 	chunk->body.array.cardinality = chunk->body.array.capacity = (int) count;
 	chunk->body.array.array = (uint16 *) members;
 }
@@ -94,8 +75,8 @@ bk_chunk_member(const BkChunk *chunk, uint16 low)
 static inline uint64
 bk_chunk_extreme(const BkChunk *chunk, bool greatest)
 {
-	return bk_chunk_member(chunk, greatest ? container_maximum(BK_CONTAINER(chunk))
-										   : container_minimum(BK_CONTAINER(chunk)));
+	return bk_chunk_member(chunk, greatest ? bk_container_maximum(BK_CONTAINER(chunk))
+										   : bk_container_minimum(BK_CONTAINER(chunk)));
 }
 
 /* chunk.c */
@@ -120,7 +101,7 @@ extern int bk_chunk_run_count(const BkChunk *chunk);
 /* Write the chunk in another shape; `out` needs room for its members, words or runs. */
 extern void bk_chunk_to_array(const BkChunk *chunk, uint16 *out);
 extern void bk_chunk_to_words(const BkChunk *chunk, uint64_t *out);
-extern int bk_chunk_to_runs(const BkChunk *chunk, rle16_t *out);
+extern int bk_chunk_to_runs(const BkChunk *chunk, BkChunkRun *out);
 
 /* kernels.c */
 

@@ -10,7 +10,7 @@
 static void
 sort_array(BkSetOp op, BkChunk *chunk)
 {
-	array_container_t *list = &chunk->body.array;
+	BkArrayContainer *list = &chunk->body.array;
 	int kept = 0;
 
 	bk_sort_uint16(list->array, list->cardinality);
@@ -30,7 +30,7 @@ bk_draft_finish(BkDraft *draft, BkSetOp op, MemoryContext memory)
 
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 
-	if (draft->chunk.type == ARRAY_CONTAINER_TYPE)
+	if (draft->chunk.type == BK_ARRAY_CONTAINER)
 		sort_array(op, &draft->chunk);
 	else
 		bk_chunk_recount_bitset(&draft->chunk);
@@ -48,7 +48,7 @@ replace_chunk(BkDraft *draft, BkChunk chunk)
 }
 
 static void
-append_to_array(array_container_t *list, const array_container_t *more)
+append_to_array(BkArrayContainer *list, const BkArrayContainer *more)
 {
 	if (list->cardinality + more->cardinality > list->capacity)
 	{
@@ -80,19 +80,19 @@ bk_draft_add(BkDraft *draft, BkSetOp op, const BkChunk *chunk, const uint64_t *u
 	BkChunk *own = &draft->chunk;
 
 	/* Runs stay runs: as bitsets, a long range would take 500 times the memory. */
-	if (own->type == ARRAY_CONTAINER_TYPE && chunk->type == RUN_CONTAINER_TYPE)
+	if (own->type == BK_ARRAY_CONTAINER && chunk->type == BK_RUN_CONTAINER)
 		bk_draft_finish(draft, op, CurrentMemoryContext);
 
 	if (draft->finished && own->count == 0)
 		replace_chunk(draft, bk_chunk_copy(chunk));
-	else if (own->type == BITSET_CONTAINER_TYPE)
+	else if (own->type == BK_BITSET_CONTAINER)
 	{
 		bk_apply_chunk(op, own->body.bitset.words, chunk, upcoming);
 		draft->finished = false;
 	}
-	else if (own->type == RUN_CONTAINER_TYPE || chunk->type == RUN_CONTAINER_TYPE)
+	else if (own->type == BK_RUN_CONTAINER || chunk->type == BK_RUN_CONTAINER)
 		replace_chunk(draft, bk_chunk_combine(op, own, chunk));
-	else if (chunk->type == ARRAY_CONTAINER_TYPE &&
+	else if (chunk->type == BK_ARRAY_CONTAINER &&
 			 own->body.array.cardinality + chunk->count <= BK_DRAFT_ARRAY_MAX)
 	{
 		append_to_array(&own->body.array, &chunk->body.array);

@@ -31,11 +31,11 @@ extern void bk_draft_finish(BkDraft *draft, BkSetOp op, MemoryContext memory);
 static inline void
 bk_draft_add_member(BkDraft *draft, uint16 low)
 {
-	array_container_t *list = &draft->chunk.body.array;
+	BkArrayContainer *list = &draft->chunk.body.array;
 
-	if (draft->chunk.type == BITSET_CONTAINER_TYPE)
+	if (draft->chunk.type == BK_BITSET_CONTAINER)
 		bk_apply_member(BK_OR, draft->chunk.body.bitset.words, low);
-	else if (draft->chunk.type == ARRAY_CONTAINER_TYPE &&
+	else if (draft->chunk.type == BK_ARRAY_CONTAINER &&
 			 list->cardinality < Min(list->capacity, BK_DRAFT_ARRAY_MAX))
 		list->array[list->cardinality++] = low;
 	else

@@ -206,7 +206,7 @@ add_batch(BkDraftTable *table, const uint64 *members, Size count)
 		BkDraft *draft = find_or_make_draft(table, members[i] >> 16);
 
 		bk_draft_add_member(draft, (uint16) members[i]);
-		if (draft->chunk.type == BITSET_CONTAINER_TYPE)
+		if (draft->chunk.type == BK_BITSET_CONTAINER)
 			add_shortcut(table, draft);
 	}
 }
@@ -248,7 +248,7 @@ words_of(BkDraftTable *table, uint64 key)
 {
 	BkDraft *draft = drafts_lookup(table->first, key);
 
-	return draft != NULL && draft->chunk.type == BITSET_CONTAINER_TYPE
+	return draft != NULL && draft->chunk.type == BK_BITSET_CONTAINER
 			   ? draft->chunk.body.bitset.words
 			   : NULL;
 }
@@ -261,7 +261,7 @@ bk_drafts_add_set(BkDraftTable *table, const BkSet *set)
 	for (int64 i = 0; i < set->length; i++)
 	{
 		BkDraft *draft = find_or_make_draft(table, set->chunks[i].key);
-		bool looks_ahead = draft->chunk.type == BITSET_CONTAINER_TYPE && i + 1 < set->length;
+		bool looks_ahead = draft->chunk.type == BK_BITSET_CONTAINER && i + 1 < set->length;
 
 		CHECK_FOR_INTERRUPTS();
 		bk_draft_add(draft, table->op, &set->chunks[i],

@@ -1,41 +1,27 @@
-/*
- * Operations on two chunks that have the same key.
- *
- * CRoaring's container_and() and its kin allocate their results. The kernels beneath them allocate
- * only if their output is too small, so each is given a buffer for the largest possible result.
- */
+/* Operations on two chunks that have the same key. */
 #include "prelude.h"
 
 #include "roaring/core/words.h"
 
-/* The vector kernels for arrays store eight members at a time, however few of them count. */
-#define VECTOR_SLACK 8
-
 /* More runs than this would take more room than a bitset. */
-#define MAX_RUNS (BK_BITSET_BYTES / sizeof(rle16_t))
+#define MAX_RUNS (BK_BITSET_BYTES / sizeof(BkChunkRun))
 
-#define is_array(chunk) ((chunk)->type == ARRAY_CONTAINER_TYPE)
-#define is_bitset(chunk) ((chunk)->type == BITSET_CONTAINER_TYPE)
+#define is_array(chunk) ((chunk)->type == BK_ARRAY_CONTAINER)
+#define is_bitset(chunk) ((chunk)->type == BK_BITSET_CONTAINER)
 
 static BkChunk
 combine_bitsets(BkSetOp op, const BkChunk *a, const BkChunk *b)
 {
-	static int (*const kernels[])(const bitset_container_t *, const bitset_container_t *,
-								  bitset_container_t *) = {
-		[BK_AND] = bitset_container_and,
-		[BK_OR] = bitset_container_or,
-		[BK_XOR] = bitset_container_xor,
-		[BK_ANDNOT] = bitset_container_andnot,
-	};
 	BkChunk result = bk_bitset_chunk(a->key, bk_alloc_words(), 0);
 
-	kernels[op](&a->body.bitset, &b->body.bitset, &result.body.bitset);
+	result.body.bitset.cardinality = bk_combine_and_count_words(
+		op, a->body.bitset.words, b->body.bitset.words, result.body.bitset.words);
 	bk_chunk_shrink_bitset(&result);
 	return result;
 }
 
 static int
-filter_by_words(const array_container_t *list, const void *words, bool wanted, uint16 *out)
+filter_by_words(const BkArrayContainer *list, const void *words, bool wanted, uint16 *out)
 {
 	int kept = 0;
 
@@ -51,27 +37,18 @@ filter_by_words(const array_container_t *list, const void *words, bool wanted, u
 static BkChunk
 combine_into_array(BkSetOp op, const BkChunk *a, const BkChunk *b)
 {
-	static void (*const kernels[])(const array_container_t *, const array_container_t *,
-								   array_container_t *) = {
-		[BK_AND] = array_container_intersection,
-		[BK_OR] = array_container_union,
-		[BK_XOR] = array_container_xor,
-		[BK_ANDNOT] = array_container_andnot,
-	};
-	uint16 members[BK_ARRAY_MAX + VECTOR_SLACK];
-	array_container_t out = {0, lengthof(members), members};
+	uint16 members[BK_ARRAY_MAX + BK_ARRAY_SLACK];
+	BkArrayContainer out = {0, lengthof(members), members};
 
 	Assert(is_array(a));
 	Assert(op == BK_AND || op == BK_ANDNOT || (is_array(b) && a->count + b->count <= BK_ARRAY_MAX));
 	if (is_array(b))
-		kernels[op](&a->body.array, &b->body.array, &out);
+		bk_combine_arrays(op, &a->body.array, &b->body.array, &out);
 	else if (is_bitset(b))
 		out.cardinality =
 			filter_by_words(&a->body.array, b->body.bitset.words, op == BK_AND, members);
-	else if (op == BK_AND)
-		array_run_container_intersection(&a->body.array, &b->body.run, &out);
 	else
-		array_run_container_andnot(&a->body.array, &b->body.run, &out);
+		bk_filter_array_by_runs(op, &a->body.array, &b->body.run, &out);
 	Assert(out.array == members);
 
 	BkChunk result = bk_array_chunk(a->key, members, out.cardinality);
@@ -82,34 +59,28 @@ combine_into_array(BkSetOp op, const BkChunk *a, const BkChunk *b)
 static uint32
 most_runs(const BkChunk *chunk)
 {
-	return chunk->type == RUN_CONTAINER_TYPE ? (uint32) chunk->body.run.n_runs : chunk->count;
+	return chunk->type == BK_RUN_CONTAINER ? (uint32) chunk->body.run.n_runs : chunk->count;
 }
 
 /* Keeps a long run minus a few members small: as bitsets, a wide range would take gigabytes. */
 static BkChunk
 combine_into_runs(BkSetOp op, const BkChunk *a, const BkChunk *b)
 {
-	static void (*const kernels[])(const run_container_t *, const run_container_t *,
-								   run_container_t *) = {
-		[BK_AND] = run_container_intersection,
-		[BK_OR] = run_container_union,
-		[BK_XOR] = run_container_xor,
-		[BK_ANDNOT] = run_container_andnot,
-	};
-	rle16_t operands[MAX_RUNS];
-	rle16_t runs[MAX_RUNS];
+	BkChunkRun operands[MAX_RUNS];
+	BkChunkRun runs[MAX_RUNS];
 
 	Assert(most_runs(a) + most_runs(b) <= MAX_RUNS);
 
 	int a_runs = bk_chunk_to_runs(a, operands);
 	int b_runs = bk_chunk_to_runs(b, operands + a_runs);
-	run_container_t out = {0, lengthof(runs), runs};
+	BkRunContainer out = {0, lengthof(runs), runs};
 
-	kernels[op](&(run_container_t){a_runs, a_runs, operands},
-				&(run_container_t){b_runs, b_runs, operands + a_runs}, &out);
+	bk_combine_runs(op, &(BkRunContainer){a_runs, a_runs, operands},
+					&(BkRunContainer){b_runs, b_runs, operands + a_runs}, &out);
 	Assert(out.runs == runs);
 
-	BkChunk result = bk_run_chunk(a->key, runs, out.n_runs, run_container_cardinality(&out));
+	BkChunk result =
+		bk_run_chunk(a->key, runs, out.n_runs, bk_container_count(&out, BK_RUN_CONTAINER));
 
 	return bk_chunk_copy(&result);
 }
@@ -170,8 +141,7 @@ count_in_words(const uint64_t *words, const BkChunk *chunk)
 			count += bk_words_contain(words, bk_load16(chunk->body.array.array + i));
 	else
 		for (int i = 0; i < chunk->body.run.n_runs; i++)
-			count += bitset_lenrange_cardinality(words, chunk->body.run.runs[i].value,
-												 chunk->body.run.runs[i].length);
+			count += bk_words_count_in_run(words, chunk->body.run.runs[i]);
 	return count;
 }
 
@@ -182,7 +152,7 @@ bk_chunk_shared_count(const BkChunk *a, const BkChunk *b)
 	if (Max(a->count, b->count) == BK_CHUNK_SPAN)
 		return Min(a->count, b->count);
 	if (is_bitset(a) == is_bitset(b))
-		return container_and_cardinality(BK_CONTAINER(a), BK_CONTAINER(b));
+		return bk_containers_shared_count(BK_CONTAINER(a), BK_CONTAINER(b));
 
 	const BkChunk *bitset = is_bitset(a) ? a : b;
 	const BkChunk *other = is_bitset(a) ? b : a;
@@ -195,7 +165,7 @@ bk_chunk_intersects(const BkChunk *a, const BkChunk *b)
 {
 	Assert(bk_chunk_is_valid(a) && bk_chunk_is_valid(b));
 	if (is_bitset(a) == is_bitset(b))
-		return container_intersect(BK_CONTAINER(a), BK_CONTAINER(b));
+		return bk_containers_intersect(BK_CONTAINER(a), BK_CONTAINER(b));
 	return bk_chunk_shared_count(a, b) > 0;
 }
 
@@ -206,6 +176,6 @@ bk_chunk_equals(const BkChunk *a, const BkChunk *b)
 	if (a->count != b->count)
 		return false;
 	if (is_bitset(a) == is_bitset(b))
-		return container_equals(BK_CONTAINER(a), BK_CONTAINER(b));
+		return bk_containers_equal(BK_CONTAINER(a), BK_CONTAINER(b));
 	return bk_chunk_shared_count(a, b) == a->count;
 }

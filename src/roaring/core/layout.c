@@ -9,7 +9,7 @@
 static inline void
 choose_form(BkChunk *chunk, BkForms forms)
 {
-	bool is_run = chunk->type == RUN_CONTAINER_TYPE;
+	bool is_run = chunk->type == BK_RUN_CONTAINER;
 
 	chunk->form = bk_plain_form(chunk->count);
 	if (forms == BK_FORMS_NO_RUNS || (forms == BK_FORMS_UNCHANGED && !is_run) ||
@@ -17,13 +17,13 @@ choose_form(BkChunk *chunk, BkForms forms)
 		return;
 
 	int runs = bk_chunk_run_count(chunk);
-	Size as_runs = bk_body_size(RUN_CONTAINER_TYPE, chunk->count, runs);
+	Size as_runs = bk_body_size(BK_RUN_CONTAINER, chunk->count, runs);
 	Size plain = bk_body_size(chunk->form, chunk->count, 0);
 
 	if (forms == BK_FORMS_UNCHANGED || as_runs < plain ||
 		(as_runs == plain && is_run && forms == BK_FORMS_IMPROVED))
 	{
-		chunk->form = RUN_CONTAINER_TYPE;
+		chunk->form = BK_RUN_CONTAINER;
 		chunk->form_runs = (uint16) runs;
 	}
 }
@@ -36,7 +36,7 @@ bk_plan_bucket(const BkSet *set, int64 first, Size start)
 	int64 end = first;
 
 	for (; end < set->length && set->chunks[end].key >> 16 == high; end++)
-		has_runs |= set->chunks[end].form == RUN_CONTAINER_TYPE;
+		has_runs |= set->chunks[end].form == BK_RUN_CONTAINER;
 	return bk_bucket_layout(high, start, (uint32) (end - first), has_runs);
 }
 

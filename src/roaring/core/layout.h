@@ -1,4 +1,5 @@
-/* How large a set is when it is stored, and where its parts lie. Writing and size limits share it. */
+/* How large a set is when it is stored, and where its parts lie. Writing and size limits share it.
+ */
 #ifndef BITKIT_ROARING_CORE_LAYOUT_H
 #define BITKIT_ROARING_CORE_LAYOUT_H
 
@@ -34,13 +35,13 @@ bk_bucket_layout(uint32 high, Size start, uint32 length, bool has_runs)
 static inline uint8
 bk_plain_form(uint32 count)
 {
-	return count <= BK_ARRAY_MAX ? ARRAY_CONTAINER_TYPE : BITSET_CONTAINER_TYPE;
+	return count <= BK_ARRAY_MAX ? BK_ARRAY_CONTAINER : BK_BITSET_CONTAINER;
 }
 
 static inline Size
 bk_body_size(uint8 form, uint32 count, uint32 runs)
 {
-	return form == RUN_CONTAINER_TYPE ? 2 + 4 * runs : Min(2 * count, BK_BITSET_BYTES);
+	return form == BK_RUN_CONTAINER ? 2 + 4 * runs : Min(2 * count, BK_BITSET_BYTES);
 }
 
 /* The size of a measured chunk's body. */

@@ -61,7 +61,7 @@ enter_chunks(BkMemberTable *table, Size new_bitsets)
 		uint64_t *words = NULL;
 
 		CHECK_FOR_INTERRUPTS();
-		if (chunk->type == BITSET_CONTAINER_TYPE)
+		if (chunk->type == BK_BITSET_CONTAINER)
 			words = chunk->body.bitset.words;
 		else if (new_bitsets > 0)
 		{

@@ -30,15 +30,15 @@ bk_set_equals(const BkSet *a, const BkSet *b)
 static uint16
 first_difference(const BkChunk *a, const BkChunk *b)
 {
-	uint16 a_min = container_minimum(BK_CONTAINER(a));
-	uint16 b_min = container_minimum(BK_CONTAINER(b));
+	uint16 a_min = bk_container_minimum(BK_CONTAINER(a));
+	uint16 b_min = bk_container_minimum(BK_CONTAINER(b));
 
 	if (a_min != b_min)
 		return Min(a_min, b_min);
 
 	BkChunk difference = bk_chunk_combine(BK_XOR, a, b);
 
-	return container_minimum(BK_CONTAINER(&difference));
+	return bk_container_minimum(BK_CONTAINER(&difference));
 }
 
 int
@@ -53,10 +53,10 @@ bk_set_compare(const BkSet *a, const BkSet *b)
 
 	/* The set that has this member sorts first, unless the other one ends before it. */
 	uint16 low = first_difference(&a->chunks[i], &b->chunks[i]);
-	bool in_a = container_contains(&a->chunks[i].body, low, a->chunks[i].type);
+	bool in_a = bk_container_contains(BK_CONTAINER(&a->chunks[i]), low);
 	const BkSet *other = in_a ? b : a;
 	bool other_ends =
-		i + 1 == other->length && container_maximum(BK_CONTAINER(&other->chunks[i])) < low;
+		i + 1 == other->length && bk_container_maximum(BK_CONTAINER(&other->chunks[i])) < low;
 
 	return in_a == other_ends ? 1 : -1;
 }

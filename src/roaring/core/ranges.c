@@ -9,19 +9,19 @@
 
 /* The part of a range that falls under `key`. The chunk borrows `run`. */
 static BkChunk
-range_chunk(BkRange range, uint64 key, rle16_t *run)
+range_chunk(BkRange range, uint64 key, BkChunkRun *run)
 {
 	uint16 first = key == range.first >> 16 ? (uint16) range.first : 0;
 	uint16 last = key == range.last >> 16 ? (uint16) range.last : BK_CHUNK_LAST;
 
-	*run = (rle16_t){first, last - first};
+	*run = (BkChunkRun){first, last - first};
 	return bk_run_chunk(key, run, 1, run->length + 1);
 }
 
 static void
 append_combined(BkSet *result, BkSetOp op, const BkChunk *chunk, BkRange range)
 {
-	rle16_t run;
+	BkChunkRun run;
 	BkChunk span = range_chunk(range, chunk->key, &run);
 
 	if (span.count < BK_CHUNK_SPAN || op == BK_XOR)
@@ -55,7 +55,7 @@ bk_set_combine_range(BkSetOp op, const BkSet *set, BkRange range, BkWidth width)
 		for (uint64 gap_end = i < after ? set->chunks[i].key : end_key; adds && key < gap_end;
 			 key++)
 		{
-			rle16_t run;
+			BkChunkRun run;
 			BkChunk span = range_chunk(range, key, &run);
 
 			bk_set_append(&result, bk_chunk_copy(&span));

@@ -19,7 +19,7 @@ peek(BkRunCursor *cursor, BkRange *run)
 		if (cursor->runs == NULL || needed > cursor->room)
 		{
 			cursor->room = 2 * needed;
-			cursor->runs = palloc(cursor->room * sizeof(rle16_t));
+			cursor->runs = palloc(cursor->room * sizeof(BkChunkRun));
 		}
 		cursor->count = bk_chunk_to_runs(next, cursor->runs);
 		cursor->at = 0;

@@ -5,6 +5,9 @@
 #include "common/value.h"
 #include "roaring/core/accumulator.h"
 
+/* This many searches cost about as much as listing a chunk's members. */
+#define SEARCHES_IN_CHUNK 16
+
 /*
  * `size` distinct positions below `population`. Each round draws only as many as are missing, so
  * none overshoots and no position is favoured. The draws are hashes of a counter, which gives a
@@ -37,6 +40,7 @@ members_at(const BkSet *set, const BkSet *positions)
 {
 	BkMemberCursor cursor = {.set = positions};
 	BkAccumulator members;
+	uint16 *listed = palloc(BK_CHUNK_SPAN * sizeof(uint16));
 	uint64 wanted = 0;
 	uint64 chunk_end = 0;
 	bool more = bk_next_member(&cursor, &wanted);
@@ -44,20 +48,23 @@ members_at(const BkSet *set, const BkSet *positions)
 	bk_accumulator_init(&members, BK_OR);
 	for (const BkChunk *chunk = set->chunks; more; chunk++)
 	{
-		uint64 position = chunk_end;
-		uint16 low;
-		uint32 skipped;
-		roaring_container_iterator_t iterator = container_init_iterator(BK_CONTAINER(chunk), &low);
+		uint64 chunk_start = chunk_end;
 
 		CHECK_FOR_INTERRUPTS();
-		for (chunk_end += chunk->count; more && wanted < chunk_end;
-			 more = bk_next_member(&cursor, &wanted))
+		chunk_end += chunk->count;
+		for (int taken = 0; more && wanted < chunk_end; taken++)
 		{
-			if (wanted > position)
-				container_iterator_skip(BK_CONTAINER(chunk), &iterator, wanted - position, &skipped,
-										&low);
-			position = wanted;
+			uint32 position = (uint32) (wanted - chunk_start);
+
+			if (taken == SEARCHES_IN_CHUNK)
+				bk_chunk_to_array(chunk, listed);
+
+			uint16 low = taken < SEARCHES_IN_CHUNK
+							 ? bk_container_select(BK_CONTAINER(chunk), position)
+							 : listed[position];
+
 			bk_accumulator_add_member(&members, bk_chunk_member(chunk, low));
+			more = bk_next_member(&cursor, &wanted);
 		}
 	}
 	return bk_accumulator_view(&members);

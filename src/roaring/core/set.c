@@ -274,7 +274,7 @@ bk_set_contains(const BkSet *set, uint64 member)
 	int64 i = bk_set_seek(set, 0, member >> 16);
 
 	return i < set->length && set->chunks[i].key == member >> 16 &&
-		   container_contains(&set->chunks[i].body, (uint16) member, set->chunks[i].type);
+		   bk_container_contains(BK_CONTAINER(&set->chunks[i]), (uint16) member);
 }
 
 uint64
@@ -284,7 +284,7 @@ bk_set_rank(const BkSet *set, uint64 member)
 	uint64 rank = count_before(set, i);
 
 	if (i < set->length && set->chunks[i].key == member >> 16)
-		rank += container_rank(BK_CONTAINER(&set->chunks[i]), (uint16) member);
+		rank += bk_container_rank(BK_CONTAINER(&set->chunks[i]), (uint16) member);
 	return rank;
 }
 
@@ -292,14 +292,11 @@ uint64
 bk_set_member_at(const BkSet *set, uint64 position)
 {
 	const BkChunk *chunk = set->chunks;
-	uint32 skipped = 0;
-	uint32 low = 0;
 
 	for (; position >= chunk->count; chunk++)
 		position -= chunk->count;
 	Assert(chunk < set->chunks + set->length);
-	container_select(BK_CONTAINER(chunk), &skipped, (uint32) position, &low);
-	return bk_chunk_member(chunk, (uint16) low);
+	return bk_chunk_member(chunk, bk_container_select(BK_CONTAINER(chunk), (uint32) position));
 }
 
 bool

@@ -113,7 +113,7 @@ typedef struct BkRunCursor
 {
 	const BkSet *set;
 	int64 next_chunk;
-	rle16_t *runs; /* of the chunk before that */
+	BkChunkRun *runs; /* of the chunk before that */
 	int at, count, room;
 } BkRunCursor;
 

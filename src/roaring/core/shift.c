@@ -6,7 +6,7 @@
 static void
 shift_array(const BkChunk *chunk, uint16 offset, BkChunk *stay, BkChunk *spill)
 {
-	const array_container_t *array = &chunk->body.array;
+	const BkArrayContainer *array = &chunk->body.array;
 	uint16 moved[BK_ARRAY_MAX];
 	int staying = 0;
 
@@ -25,9 +25,9 @@ shift_array(const BkChunk *chunk, uint16 offset, BkChunk *stay, BkChunk *spill)
 
 /* The runs moved by a distance, which may be negative, and cut to the span of one chunk. */
 static BkChunk
-shift_runs(const run_container_t *source, int distance, uint64 key)
+shift_runs(const BkRunContainer *source, int distance, uint64 key)
 {
-	rle16_t *runs = palloc(source->n_runs * sizeof(rle16_t));
+	BkChunkRun *runs = palloc(source->n_runs * sizeof(BkChunkRun));
 	int run_count = 0;
 	int count = 0;
 
@@ -38,7 +38,7 @@ shift_runs(const run_container_t *source, int distance, uint64 key)
 
 		if (first <= last)
 		{
-			runs[run_count++] = (rle16_t){first, last - first};
+			runs[run_count++] = (BkChunkRun){first, last - first};
 			count += last - first + 1;
 		}
 	}
@@ -88,9 +88,9 @@ bk_chunk_shift(const BkChunk *chunk, uint16 offset, BkChunk *stay, BkChunk *spil
 		*stay = bk_chunk_copy(chunk);
 		*spill = bk_empty_chunk(chunk->key + 1);
 	}
-	else if (chunk->type == ARRAY_CONTAINER_TYPE)
+	else if (chunk->type == BK_ARRAY_CONTAINER)
 		shift_array(chunk, offset, stay, spill);
-	else if (chunk->type == BITSET_CONTAINER_TYPE)
+	else if (chunk->type == BK_BITSET_CONTAINER)
 		shift_bitset(chunk, offset, stay, spill);
 	else
 	{

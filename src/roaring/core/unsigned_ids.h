@@ -1,7 +1,7 @@
 /*
- * Other programs keep ids up to 2^32 in a 32-bit bitmap, where SQL shows those from 2^31 as negative
- * members. Asked about 3000000000, a bitmap that holds its bits cannot tell which number they stand
- * for, so it raises an error rather than answer.
+ * Other programs keep ids up to 2^32 in a 32-bit bitmap, where SQL shows those from 2^31 as
+ * negative members. Asked about 3000000000, a bitmap that holds its bits cannot tell which number
+ * they stand for, so it raises an error rather than answer.
  */
 #ifndef BITKIT_ROARING_CORE_UNSIGNED_IDS_H
 #define BITKIT_ROARING_CORE_UNSIGNED_IDS_H

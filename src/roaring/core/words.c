@@ -20,10 +20,10 @@ apply_to_half_word(BkSetOp op, uint64_t *words, Size low)
 
 /*
  * Neighbours in a sorted list often share a word, and each would wait for the other's store. So,
- * unlike bitset_set_list(), this works on distant parts of the list by turns.
+ * unlike bk_words_add_list(), this works on distant parts of the list by turns.
  */
 static pg_attribute_always_inline void
-apply_list(BkSetOp op, uint64_t *words, const array_container_t *list, const uint64_t *upcoming)
+apply_list(BkSetOp op, uint64_t *words, const BkArrayContainer *list, const uint64_t *upcoming)
 {
 	const char *lows = (const char *) list->array;
 	Size count = list->cardinality;
@@ -44,7 +44,7 @@ apply_list(BkSetOp op, uint64_t *words, const array_container_t *list, const uin
 }
 
 static pg_attribute_always_inline void
-apply_any_list(BkSetOp op, uint64_t *words, const array_container_t *list, const uint64_t *upcoming)
+apply_any_list(BkSetOp op, uint64_t *words, const BkArrayContainer *list, const uint64_t *upcoming)
 {
 	if (op == BK_OR)
 		apply_list(BK_OR, words, list, upcoming);
@@ -55,14 +55,13 @@ apply_any_list(BkSetOp op, uint64_t *words, const array_container_t *list, const
 }
 
 static BK_AVX2 void
-apply_list_avx2(BkSetOp op, uint64_t *words, const array_container_t *list,
-				const uint64_t *upcoming)
+apply_list_avx2(BkSetOp op, uint64_t *words, const BkArrayContainer *list, const uint64_t *upcoming)
 {
 	apply_any_list(op, words, list, upcoming);
 }
 
 static void
-apply_runs(BkSetOp op, uint64_t *words, const run_container_t *runs)
+apply_runs(BkSetOp op, uint64_t *words, const BkRunContainer *runs)
 {
 	uint32 end = 0;
 
@@ -71,36 +70,23 @@ apply_runs(BkSetOp op, uint64_t *words, const run_container_t *runs)
 		uint32 start = runs->runs[i].value;
 
 		if (op == BK_AND)
-			bitset_reset_range(words, end, start);
+			bk_words_apply_range(BK_ANDNOT, words, end, start);
 		end = start + runs->runs[i].length + 1;
-		if (op == BK_OR)
-			bitset_set_range(words, start, end);
-		else if (op == BK_XOR)
-			bitset_flip_range(words, start, end);
-		else if (op == BK_ANDNOT)
-			bitset_reset_range(words, start, end);
+		if (op != BK_AND)
+			bk_words_apply_range(op, words, start, end);
 	}
 	if (op == BK_AND)
-		bitset_reset_range(words, end, BK_CHUNK_SPAN);
+		bk_words_apply_range(BK_ANDNOT, words, end, BK_CHUNK_SPAN);
 }
 
 void
 bk_apply_chunk(BkSetOp op, uint64_t *words, const BkChunk *chunk, const uint64_t *upcoming)
 {
-	static int (*const kernels[])(const bitset_container_t *, const bitset_container_t *,
-								  bitset_container_t *) = {
-		[BK_AND] = bitset_container_and_nocard,
-		[BK_OR] = bitset_container_or_nocard,
-		[BK_XOR] = bitset_container_xor_nocard,
-		[BK_ANDNOT] = bitset_container_andnot_nocard,
-	};
-	bitset_container_t target = {BITSET_UNKNOWN_CARDINALITY, words};
-
-	Assert(op != BK_AND || chunk->type != ARRAY_CONTAINER_TYPE);
+	Assert(op != BK_AND || chunk->type != BK_ARRAY_CONTAINER);
 	upcoming = upcoming != NULL ? upcoming : words;
-	if (chunk->type == BITSET_CONTAINER_TYPE)
-		kernels[op](&target, &chunk->body.bitset, &target);
-	else if (chunk->type == RUN_CONTAINER_TYPE)
+	if (chunk->type == BK_BITSET_CONTAINER)
+		bk_combine_words(op, words, chunk->body.bitset.words, words);
+	else if (chunk->type == BK_RUN_CONTAINER)
 		apply_runs(op, words, &chunk->body.run);
 	else if (bk_has_avx2())
 		apply_list_avx2(op, words, &chunk->body.array, upcoming);

@@ -94,7 +94,7 @@ form_of(Walk *walk, uint32 index, uint32 count)
 {
 	if (walk->bucket.has_runs &&
 		(*bytes_at(walk, walk->bucket.run_flags + index / 8, 1) >> (index % 8) & 1))
-		return RUN_CONTAINER_TYPE;
+		return BK_RUN_CONTAINER;
 	return bk_plain_form(count);
 }
 
@@ -102,7 +102,7 @@ static inline Size
 body_size(Walk *walk, uint8 form, uint32 count, Size body)
 {
 	return bk_body_size(form, count,
-						form == RUN_CONTAINER_TYPE ? bk_load16(bytes_at(walk, body, 2)) : 0);
+						form == BK_RUN_CONTAINER ? bk_load16(bytes_at(walk, body, 2)) : 0);
 }
 
 static inline Size
@@ -216,12 +216,12 @@ bk_stored_contains(BkReader *reader, BkWidth width, uint64 member)
 
 	if (index == walk.bucket.length || key_of(&walk, index) != key)
 		return false;
-	if (form_of(&walk, index, count_of(&walk, index)) == BITSET_CONTAINER_TYPE)
+	if (form_of(&walk, index, count_of(&walk, index)) == BK_BITSET_CONTAINER)
 		return *bytes_at(&walk, body_start(&walk, index) + low / 8, 1) >> (low % 8) & 1;
 
 	BkChunk chunk = read_chunk(&walk, index);
 
-	return container_contains(&chunk.body, low, chunk.type);
+	return bk_container_contains(BK_CONTAINER(&chunk), low);
 }
 
 static uint64
@@ -257,7 +257,7 @@ bk_stored_rank(BkReader *reader, BkWidth width, uint64 member)
 	{
 		BkChunk chunk = read_chunk(&walk, index);
 
-		rank += container_rank(BK_CONTAINER(&chunk), (uint16) member);
+		rank += bk_container_rank(BK_CONTAINER(&chunk), (uint16) member);
 	}
 	return rank;
 }

@@ -34,9 +34,9 @@ loadable(const char *bytes, Size size, Size alignment)
 BkChunk
 bk_view_body(uint64 key, uint8 form, uint32 count, const char *body)
 {
-	if (form == ARRAY_CONTAINER_TYPE)
+	if (form == BK_ARRAY_CONTAINER)
 		return bk_array_chunk(key, loadable(body, 2 * count, 2), (int) count);
-	if (form == BITSET_CONTAINER_TYPE)
+	if (form == BK_BITSET_CONTAINER)
 		return bk_bitset_chunk(key, loadable(body, BK_BITSET_BYTES, 8), (int) count);
 
 	uint16 runs = bk_load16(body);
@@ -89,14 +89,14 @@ check_members(Parser *parser, BkChunk *chunk)
 
 	if (view->length > 0 && view->chunks[view->length - 1].key >= chunk->key)
 		return fail(parser, false, "The keys of the containers do not ascend.");
-	if (!container_internal_validate(BK_CONTAINER(chunk), &reason))
+	if (!bk_container_is_valid(BK_CONTAINER(chunk), &reason))
 		return fail(
 			parser, false,
 			psprintf("The container with key %u is invalid: %s.", (uint16) chunk->key, reason));
 
 	/* Writers are known to get this count wrong, so it is taken from the runs. */
-	if (chunk->type == RUN_CONTAINER_TYPE)
-		chunk->count = run_container_cardinality(&chunk->body.run);
+	if (chunk->type == BK_RUN_CONTAINER)
+		chunk->count = bk_container_count(&chunk->body.run, BK_RUN_CONTAINER);
 	return true;
 }
 
@@ -118,7 +118,7 @@ parse_bucket(Parser *parser, uint32 high)
 		uint32 descriptor = bk_load32(data + bucket.descriptors + 4 * i);
 		uint32 count = (descriptor >> 16) + 1;
 		bool is_run = bucket.has_runs && (data[bucket.run_flags + i / 8] >> (i % 8) & 1);
-		uint8 form = is_run ? RUN_CONTAINER_TYPE : bk_plain_form(count);
+		uint8 form = is_run ? BK_RUN_CONTAINER : bk_plain_form(count);
 		const char *body = data + parser->at;
 
 		if (is_run && !reaches(parser, parser->at + 2))
@@ -131,7 +131,7 @@ parse_bucket(Parser *parser, uint32 high)
 		uint64 key = bucket.base_key | (uint16) descriptor;
 
 		CHECK_FOR_INTERRUPTS();
-		if (form == ARRAY_CONTAINER_TYPE)
+		if (form == BK_ARRAY_CONTAINER)
 			bk_init_array_chunk(chunk, key, loadable(body, 2 * count, 2), count);
 		else
 			*chunk = bk_view_body(key, form, count, body);
@@ -209,8 +209,9 @@ bk_view_input(const char *data, Size size, BkWidth width, BkSet *view, BkFormatF
 	if (is_padding(data + parser.at, size - parser.at))
 		return true;
 	*fault = (BkFormatFault){
-		.reason = psprintf("The bitmap ends at byte %zu of %zu, and other bytes than zeros follow it.",
-						   parser.at, size),
+		.reason =
+			psprintf("The bitmap ends at byte %zu of %zu, and other bytes than zeros follow it.",
+					 parser.at, size),
 		.hint = "Joining bytes does not unite bitmaps. Convert each one by itself, and combine "
 				"them with |.",
 		.in_framing = true};

@@ -15,13 +15,13 @@ write_converted(const BkChunk *chunk, char *out)
 		struct
 		{
 			uint16 count;
-			rle16_t runs[BK_BITSET_BYTES / sizeof(rle16_t)];
+			BkChunkRun runs[BK_BITSET_BYTES / sizeof(BkChunkRun)];
 		} run;
 	} body;
 
-	if (chunk->form == ARRAY_CONTAINER_TYPE)
+	if (chunk->form == BK_ARRAY_CONTAINER)
 		bk_chunk_to_array(chunk, body.members);
-	else if (chunk->form == BITSET_CONTAINER_TYPE)
+	else if (chunk->form == BK_BITSET_CONTAINER)
 		bk_chunk_to_words(chunk, body.words);
 	else
 		body.run.count = (uint16) bk_chunk_to_runs(chunk, body.run.runs);
@@ -34,10 +34,10 @@ write_body(const BkChunk *chunk, char *out)
 	Assert(bk_chunk_is_valid(chunk));
 	if (chunk->form != chunk->type)
 		write_converted(chunk, out);
-	else if (chunk->type == ARRAY_CONTAINER_TYPE)
+	else if (chunk->type == BK_ARRAY_CONTAINER)
 		memcpy(out, chunk->body.array.array, chunk->count * sizeof(uint16));
 	else
-		container_write(BK_CONTAINER(chunk), out);
+		bk_container_write(BK_CONTAINER(chunk), out);
 }
 
 /* Returns where the bucket ends. */
@@ -59,7 +59,7 @@ write_bucket(const BkBucket *bucket, const BkChunk *chunks, char *out)
 		const BkChunk *chunk = &chunks[i];
 
 		CHECK_FOR_INTERRUPTS();
-		if (chunk->form == RUN_CONTAINER_TYPE)
+		if (chunk->form == BK_RUN_CONTAINER)
 			((uint8 *) out)[bucket->run_flags + i / 8] |= 1 << (i % 8);
 		bk_store32(out + bucket->descriptors + 4 * i, (uint16) chunk->key | (chunk->count - 1)
 																				<< 16);
