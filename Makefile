@@ -1,7 +1,7 @@
 # bitkit builds with PGXS. CONTRIBUTING.md describes the other targets.
 
 # These run scripts, and work on a machine that has no PostgreSQL yet.
-SCRIPTED = deps demo psql test test-all test-asserting test-citus bench load-test fuzz sanitize lint dist deb
+SCRIPTED = deps demo psql test test-all test-asserting test-citus test-timescaledb bench load-test fuzz sanitize lint dist deb
 PGXS_GOALS = $(filter-out $(SCRIPTED),$(or $(MAKECMDGOALS),all))
 
 ifeq ($(filter $(SCRIPTED),$(MAKECMDGOALS)),)
@@ -10,6 +10,9 @@ else
 .PHONY: $(SCRIPTED) $(PGXS_GOALS)
 .NOTPARALLEL:
 
+# A file name is not make syntax: a "$" in it stays.
+override export CROARING := $(value CROARING)
+
 # PGXS is read by a second make, so that it sees what `deps` has installed.
 $(PGXS_GOALS):
 	@$(MAKE) --no-print-directory $@
@@ -17,7 +20,6 @@ $(PGXS_GOALS):
 deps:
 	@scripts/deps build
 
-# A file name is not make syntax: a "$" in it stays.
 demo: override export EVENTS := $(value EVENTS)
 demo: deps
 	@test/scratch test/demo/run
@@ -33,9 +35,9 @@ test test-all: deps
 test-asserting:
 	@config=$$(test/sanitize/build-server) && $(MAKE) --no-print-directory test-all PG_CONFIG="$$config"
 
-test-citus: deps
+test-citus test-timescaledb: test-%: deps
 	@scripts/deps test
-	@test/scratch test/citus/run
+	@test/scratch test/$*/run
 
 bench: deps
 	@scripts/deps test
