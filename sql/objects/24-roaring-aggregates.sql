@@ -52,4 +52,13 @@ CREATE AGGREGATE @RB@_@NAME@(@INPUT@) (
     FINALFUNC = @RB@_agg_@FINAL@, PARALLEL = SAFE
 );
 --@ end
+
+--@ each ID uuid text
+--: Aggregate support: refuses an id that is not a number.
+CREATE FUNCTION @RB@_other_id_trans(@TYPE@, @ID@) RETURNS @TYPE@
+    AS 'MODULE_PATHNAME', 'bk_@RB@_other_id_trans' @PURE_ON_NULL@;
+
+--: Internal: an error that tells how to number such ids with a dictionary.
+CREATE AGGREGATE @RB@_agg(@ID@) (STYPE = @TYPE@, SFUNC = @RB@_other_id_trans, FINALFUNC = @RB@_agg_set_final);
+--@ end
 --@ end

@@ -59,6 +59,19 @@ CREATE AGGREGATE approx_count_distinct(key @KEY@) (
 );
 --@ end
 
+-- These are hashed as integers, so a stored sketch could not tell them from those.
+--@ each COUNTED float8 boolean
+--: Aggregate support: adds a key to the state.
+CREATE FUNCTION hll_agg_step(hll, @COUNTED@) RETURNS hll
+    AS 'MODULE_PATHNAME', 'bk_hll_agg_step_@COUNTED@' @PURE_ON_NULL@;
+
+--: About count(DISTINCT key): exact to 1,536, and with 0.81% standard error beyond.
+CREATE AGGREGATE approx_count_distinct(key @COUNTED@) (
+    SFUNC = hll_agg_step, STYPE = hll, SSPACE = 16512, COMBINEFUNC = hll_union_step, FINALFUNC = hll_count_final,
+    PARALLEL = SAFE
+);
+--@ end
+
 --: The sketch in a Redis HyperLogLog string, as GET returns it.
 CREATE FUNCTION hll_from_redis(string bytea) RETURNS hll
     AS 'MODULE_PATHNAME', 'bk_hll_from_redis' @PURE@;

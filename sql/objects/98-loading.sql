@@ -1,5 +1,6 @@
--- The planner calls the support function of each transition function and each test in a query. Any
--- support function of bitkit's loads the module, so those that have one keep it.
+-- The planner calls the support function of each transition function and each call in a query. Any
+-- support function of bitkit's loads the module, so those that have one keep it. Tests need it for
+-- the batch scan, and all that take keys need it so that their keys are checked.
 DO $$
 DECLARE
     target regprocedure;
@@ -14,7 +15,7 @@ BEGIN
           AND d.classid = p.tableoid
           AND p.prosupport::pg_catalog.oid = 0::pg_catalog.oid
           AND (p.oid IN (SELECT aggtransfn::pg_catalog.oid FROM pg_catalog.pg_aggregate)
-               OR p.proname OPERATOR(pg_catalog.~) '_contain(s|ed)')
+               OR p.proname OPERATOR(pg_catalog.~) '_contain(s|ed)|^(bloom|hll)_.*_many$|^bloom_table_add$')
     LOOP
         EXECUTE pg_catalog.format('ALTER FUNCTION %s SUPPORT bitkit_batch_scan_support', target);
     END LOOP;

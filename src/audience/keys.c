@@ -21,9 +21,9 @@ bk_equality_sql(Oid type)
 		OPEROID, ObjectIdGetDatum(lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr));
 
 	if (row == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-				errmsg("could not identify an equality operator for type %s",
-					   format_type_be(type)));
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+			errmsg("could not identify an equality operator for type %s", format_type_be(type)));
 
 	Form_pg_operator equality = (Form_pg_operator) GETSTRUCT(row);
 

@@ -8,6 +8,9 @@
 #include "bloom/cells.h"
 #include "bloom/census.h"
 
+/* The count rests on the clear cells, and with fewer than this it is mostly chance. */
+#define FEWEST_CLEAR_CELLS 16
+
 static uint64
 bits_set(const uint8 *bits, Size bytes)
 {
@@ -103,6 +106,28 @@ bk_bloom_keys(const BkBloomCensus *census)
 	return log1p(-Min(bk_bloom_fill(census), fullest)) / log1p(-chance_of_hit(&census->shape));
 }
 
+bool
+bk_bloom_is_saturated(const BkBloomCensus *census)
+{
+	uint64 bits = bk_bloom_bits(&census->shape);
+
+	return bits - census->cells_set < Min(FEWEST_CLEAR_CELLS, bits / 64);
+}
+
+double
+bk_bloom_checked_keys(const BkBloomCensus *census, const char *what)
+{
+	if (bk_bloom_is_saturated(census))
+		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION), errmsg("%s is too full to count", what),
+				errdetail(UINT64_FORMAT " of its " UINT64_FORMAT
+										" bits are set, so it may hold any "
+										"number of keys, and nearly every key tests present.",
+						  census->cells_set, bk_bloom_bits(&census->shape)),
+				errhint("Build it again with a larger capacity, or count the keys with "
+						"approx_count_distinct."));
+	return bk_bloom_keys(census);
+}
+
 double
 bk_bloom_present_error(const BkBloomCensus *census)
 {
@@ -129,5 +154,8 @@ bk_bloom_shared_keys(const BkBloomShape *shape, const uint8 *a, const uint8 *b)
 		in_b.cells_set += bits_set(b + at, bytes);
 		in_either.cells_set += bits_set(united, bytes);
 	}
-	return Max(0, bk_bloom_keys(&in_a) + bk_bloom_keys(&in_b) - bk_bloom_keys(&in_either));
+
+	double either = bk_bloom_checked_keys(&in_either, "the union of the bloom filters");
+
+	return Max(0, bk_bloom_keys(&in_a) + bk_bloom_keys(&in_b) - either);
 }

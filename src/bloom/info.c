@@ -44,7 +44,8 @@ info_row(FunctionCallInfo fcinfo, const BkBloomCensus *census)
 					  Int64GetDatum((int64) bk_bloom_value_bytes(shape))};
 	bool nulls[lengthof(values)] = {[0] = bk_bloom_is_imported(shape),
 									[1] = bk_bloom_is_imported(shape),
-									[4] = shape->key_type == BK_KEY_NONE};
+									[4] = shape->key_type == BK_KEY_NONE,
+									[7] = bk_bloom_is_saturated(census)};
 
 	return make_row(fcinfo, values, nulls);
 }
@@ -60,7 +61,7 @@ BK_FUNCTION(bk_bloom_cardinality)
 {
 	BkBloomCensus census = take_census(PG_GETARG_DATUM(0));
 
-	PG_RETURN_INT64(llround(bk_bloom_keys(&census)));
+	PG_RETURN_INT64(llround(bk_bloom_checked_keys(&census, "bloom filter")));
 }
 
 BK_FUNCTION(bk_bloom_and_cardinality)

@@ -26,6 +26,9 @@ imported_has(BkBloom *filter, Datum key)
 	uint64 block_bits = bk_bloom_block_bytes(&filter->shape) * 8;
 	BkImportedHash hash;
 
+	/* The maker's keys may have been unsigned, and "absent" must never be wrong. */
+	if (bk_bloom_has_int32_keys(&filter->shape) && key == (uint32) key)
+		key = Int64GetDatum((int32) key);
 	if (!bk_imported_hash(&filter->shape, key, &hash))
 		return false;
 	for (uint32 index = 0; index < filter->shape.hashes; index++)

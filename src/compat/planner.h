@@ -3,7 +3,10 @@
 #define BITKIT_COMPAT_PLANNER_H
 
 #include "catalog/pg_proc_d.h"
+#include "parser/parse_param.h"
 #include "utils/acl.h"
+#include "utils/inval.h"
+#include "utils/syscache.h"
 
 #if PG_VERSION_NUM >= 160000
 #define bk_role_may_execute(function, role)                                                        \
@@ -26,6 +29,19 @@
 #else
 #define BK_CUSTOM_PATH_PROJECTS 0
 #endif
+
+#if PG_VERSION_NUM >= 150000
+#define bk_infer_parameter_types setup_parse_variable_parameters
+#else
+#define bk_infer_parameter_types parse_variable_parameters
+#endif
+
+/* Marks this session's cached plans that call the function as stale, as if it had been altered. */
+static inline void
+bk_drop_plans_that_call(Oid function)
+{
+	CallSyscacheCallbacks(PROCOID, GetSysCacheHashValue1(PROCOID, ObjectIdGetDatum(function)));
+}
 
 /* Whether a btree keeps its order under `= ANY (array)` on a column other than its first. */
 #define BK_BTREE_ORDERS_ANY_ARRAY (PG_VERSION_NUM >= 170000)

@@ -145,7 +145,10 @@ BK_FUNCTION(bk_bloom_describe)
 	bk_bloom_count(&census, cells, shape->blocks);
 	initStringInfo(&line);
 	appendStringInfo(&line, "%s: ", bk_bloom_type_name(shape->kind));
-	append_estimate(&line, bk_bloom_keys(&census), shape->key_type);
+	if (bk_bloom_is_saturated(&census))
+		appendStringInfoString(&line, "too full to count");
+	else
+		append_estimate(&line, bk_bloom_keys(&census), shape->key_type);
 
 	/* An imported filter does not record what it was sized for. */
 	if (bk_bloom_is_imported(shape))

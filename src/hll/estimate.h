@@ -10,7 +10,8 @@
 /* The improved estimator. Infinity if every register is at its top rank. */
 extern double bk_hll_improved_estimate(const BkHll *sketch);
 
-/* What hll_cardinality gives: postgresql-hll's figure for version 1, and the above for native. */
+/* What hll_cardinality gives: the above, or for version 1 postgresql-hll's figure where that is
+ * unbiased. */
 extern double bk_hll_count(const BkHll *sketch);
 
 typedef struct BkHllBounds

@@ -7,6 +7,7 @@
 #include "planner/accelerate.h"
 #include "planner/grouping.h"
 #include "planner/hooks.h"
+#include "planner/mistakes/hooks.h"
 #include "planner/rewrite/paths.h"
 #include "planner/scan/paths.h"
 #include "scan/node/aggregate_node.h"
@@ -26,6 +27,8 @@ offer_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 {
 	if (next_upper_paths_hook != NULL)
 		next_upper_paths_hook(root, stage, input, output, extra);
+	if (stage == UPPERREL_FINAL)
+		bk_check_after_planning(root);
 	if (stage == UPPERREL_SETOP && bk_enable_rollup_rewrite)
 		bk_rewrite_add_set_paths(root, output);
 	if (stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT)
@@ -74,6 +77,7 @@ bk_planner_init(void)
 				  "Answers queries on accelerated tables from their rollups.",
 				  &bk_enable_rollup_rewrite);
 	bk_accelerate_init();
+	bk_mistakes_init();
 	bk_rewrite_init();
 	RegisterCustomScanMethods(&bk_scan_table_methods);
 	RegisterCustomScanMethods(&bk_scan_aggregate_methods);

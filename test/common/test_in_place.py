@@ -113,3 +113,20 @@ def test_a_loop_does_not_copy_its_variable(shared_db, handler):
             ASSERT (SELECT sum(total_bytes) FROM pg_backend_memory_contexts WHERE name = 'bitkit value') > 1200000;
             ASSERT v = '{{1,2,8000000,8100000}}';
         END $$""")
+
+
+@pytest.mark.parametrize(("kind", "step"), [("roaringbitmap", 100003), ("roaringbitmap64", 10**12 + 39)])
+def test_a_bitmap_that_is_tested_between_changes(shared_db, kind, step):
+    shared_db.execute(f"""
+        DO $$
+        DECLARE v {kind} := '{{}}'; held boolean[] := array_fill(false, ARRAY[3000]); n int;
+        BEGIN
+            PERFORM setseed(0.5);
+            FOR i IN 1..9000 LOOP
+                n := 1 + floor(random() * 3000);
+                ASSERT (v @> n * {step}::bigint) = held[n];
+                IF held[n] THEN v := v - n * {step}::bigint; ELSE v := v | n * {step}::bigint; END IF;
+                held[n] := NOT held[n];
+            END LOOP;
+            ASSERT v = (SELECT rb64_agg(g * {step}::bigint)::{kind} FROM generate_series(1, 3000) g WHERE held[g]);
+        END $$""")

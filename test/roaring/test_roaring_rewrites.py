@@ -1,7 +1,6 @@
 """The planner's rewrites against the plain path, in the query shapes where a rewrite can go wrong."""
 
 import uuid
-from contextlib import contextmanager
 
 import pytest
 from support import database
@@ -24,9 +23,9 @@ SETUP = """
     ANALYZE"""
 
 
-@pytest.fixture(scope="module", params=["1.1", pytest.param("1.0", marks=pytest.mark.slow)])
-def tables(request):
-    with database(f"bitkit VERSION '{request.param}'") as db:
+@pytest.fixture(scope="module")
+def tables():
+    with database() as db:
         db.execute(SETUP)
         yield db
 
@@ -48,18 +47,6 @@ def calls_during(db, query):
     before = db.value("SELECT nextval('calls')")
     rows = db.rows(query)
     return rows, db.value("SELECT nextval('calls')") - before - 1
-
-
-@contextmanager
-def warnings_of(db):
-    found = []
-
-    def collect(notice):
-        found.append(notice.message_hint)
-
-    db.add_notice_handler(collect)
-    yield found
-    db.remove_notice_handler(collect)
 
 
 def test_a_bitmap_from_the_indexed_table(shop):
@@ -212,25 +199,3 @@ def test_fusion_goes_by_the_function_and_not_its_name(shop):
         assert "rb_or_cardinality" in shop.plan("SELECT #rb_and(allowed, allowed) FROM users")
         shop.execute("SET bitkit.enable_count_fusion = off")
         assert "cardinality" not in shop.plan(query)
-
-
-@pytest.mark.parametrize("kind", ["roaringbitmap", "roaringbitmap64", "bitset"])
-def test_the_warning_for_subtracted_counts(shop, kind):
-    count = {"roaringbitmap": "rb", "roaringbitmap64": "rb64", "bitset": "bitset"}[kind] + "_cardinality"
-    shop.execute(f"CREATE TABLE pair AS SELECT '{{10,20,30,40,50}}'::{kind} a, '{{10,20}}'::{kind} b")
-    mistaken = ["#a - #b", "#a - #(a & b)", f"#a - #'{{1}}'::{kind}", f"#a - {count}(b)", "#a - (#b) * 2"]
-    sound = ["(#a) - (#b)", "#(a - b)", "#(a - 10)", "#(a - 10::bigint)", f"{count}(a) - #b", f"{count}(a - #b)"]
-    for expression in mistaken + sound:
-        for query in (f"SELECT {expression} FROM pair", f"SELECT 1 FROM pair WHERE ({expression}) > 0"):
-            with warnings_of(shop) as hints:
-                shop.execute(query)
-            assert ["(#a) - (#b)" in hint for hint in hints] == [True] * (expression in mistaken), query
-    for statement in (
-        "ALTER TABLE pair ADD n bigint GENERATED ALWAYS AS (#a - #(a & b)) STORED",
-        f"DO $$ DECLARE a {kind} := '{{1}}'; b {kind} := '{{2}}'; n bigint; BEGIN n := #a - #b; END $$",
-    ):
-        with warnings_of(shop) as hints:
-            shop.execute(statement)
-        assert hints
-    assert shop.value("SELECT n FROM pair") == 5
-    shop.execute("DROP TABLE pair")

@@ -103,6 +103,8 @@ def original_estimate(registers, regwidth):
     space = m * 2.0 ** (2**regwidth - 2)
     if zeros and raw < 2.5 * m:
         return m * math.log(m / zeros)
+    if 2.5 * m <= raw <= 5 * m:
+        return improved_estimate(registers, regwidth)
     if raw <= space / 30:
         return raw
     return -space * math.log(1 - raw / space) if raw < space else math.nan

@@ -5,3 +5,8 @@
 --@ replace 33-bsi-aggregates.sql FUNCTION @BSI@_window_final(
 --@ take 62-bitset-aggregates.sql FUNCTION bitset_build_final(
 --@ replace 62-bitset-aggregates.sql AGGREGATE bitset_agg(
+
+--@ take 24-roaring-aggregates.sql @RB@_other_id_trans
+--@ take 42-hll-native.sql hll_agg_step(hll, @COUNTED@)
+--@ take 42-hll-native.sql approx_count_distinct(key @COUNTED@)
+--@ include 87-new-counts.sql

@@ -1,7 +1,10 @@
 /* Adding keys to native sketches, which hash them: one at a time, from arrays and in aggregates. */
 #include "prelude.h"
 
+#include <math.h>
+
 #include "utils/array.h"
+#include "utils/float.h"
 
 #include "common/builder.h"
 #include "hll/datum.h"
@@ -30,6 +33,21 @@ static inline Datum
 widen_integer(Datum argument)
 {
 	return Int64GetDatum(DatumGetInt32(argument));
+}
+
+static inline Datum
+widen_boolean(Datum argument)
+{
+	return Int64GetDatum(DatumGetBool(argument));
+}
+
+/* The bits of the number. As for =, the two zeros are one key, and so are all NaNs. */
+static inline Datum
+float_bits(Datum argument)
+{
+	float8 number = DatumGetFloat8(argument);
+
+	return Float8GetDatum(number == 0 ? 0 : isnan(number) ? get_float8_nan() : number);
 }
 
 /* A sketch from Redis goes on hashing as Redis does. */
@@ -157,6 +175,16 @@ BK_FUNCTION(bk_hll_agg_step_record)
 	return add_row(fcinfo, BK_KEY_ROW, as_is);
 }
 
+BK_FUNCTION(bk_hll_agg_step_boolean)
+{
+	return add_row(fcinfo, BK_KEY_INTEGER, widen_boolean);
+}
+
+BK_FUNCTION(bk_hll_agg_step_float8)
+{
+	return add_row(fcinfo, BK_KEY_INTEGER, float_bits);
+}
+
 BK_FUNCTION(bk_hll_redis_step)
 {
 	BkHllState *state = bk_hll_running_state(fcinfo);
@@ -193,6 +221,33 @@ add_rows(Datum datum, const BkRows *rows)
 	}
 }
 
+static pg_attribute_always_inline void
+add_converted_rows(Datum state, const BkRows *rows, KeyReader read)
+{
+	Datum keys[HASHED_AT_ONCE];
+
+	for (int done = 0; done < rows->count; done += HASHED_AT_ONCE)
+	{
+		BkRows converted = {{keys}, Min(rows->count - done, HASHED_AT_ONCE)};
+
+		for (int i = 0; i < converted.count; i++)
+			keys[i] = read(rows->columns[0][done + i]);
+		add_rows(state, &converted);
+	}
+}
+
+static void
+add_boolean_rows(Datum state, const BkRows *rows)
+{
+	add_converted_rows(state, rows, widen_boolean);
+}
+
+static void
+add_float_rows(Datum state, const BkRows *rows)
+{
+	add_converted_rows(state, rows, float_bits);
+}
+
 void
 bk_hll_register_native_builders(void)
 {
@@ -209,6 +264,8 @@ bk_hll_register_native_builders(void)
 		{bk_hll_agg_step_numeric, 1, .add_rows = add_rows},
 		{bk_hll_agg_step_inet, 1, .add_rows = add_rows},
 		{bk_hll_agg_step_record, 1, .add_rows = add_rows},
+		{bk_hll_agg_step_boolean, 1, .add_rows = add_boolean_rows},
+		{bk_hll_agg_step_float8, 1, .add_rows = add_float_rows},
 		{bk_hll_redis_step, 1, .add_rows = add_rows},
 	};
 

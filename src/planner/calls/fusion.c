@@ -9,11 +9,16 @@
 
 #include "planner/calls/checks.h"
 #include "planner/hooks.h"
+#include "planner/mistakes/checks.h"
+#include "planner/mistakes/hooks.h"
 
-#define EACH_OPERATION(with, type) with(type##_and) with(type##_or) with(type##_xor) with(type##_andnot)
-#define EACH_FUSION(with) EACH_OPERATION(with, rb) EACH_OPERATION(with, rb64) EACH_OPERATION(with, bitset)
+#define EACH_OPERATION(with, type)                                                                 \
+	with(type##_and) with(type##_or) with(type##_xor) with(type##_andnot)
+#define EACH_FUSION(with)                                                                          \
+	EACH_OPERATION(with, rb) EACH_OPERATION(with, rb64) EACH_OPERATION(with, bitset)
 
-#define DECLARE(name) extern Datum bk_##name(PG_FUNCTION_ARGS), bk_##name##_cardinality(PG_FUNCTION_ARGS);
+#define DECLARE(name)                                                                              \
+	extern Datum bk_##name(PG_FUNCTION_ARGS), bk_##name##_cardinality(PG_FUNCTION_ARGS);
 #define DESCRIBE(name) {bk_##name, bk_##name##_cardinality, #name "_cardinality"},
 
 BK_EXPORT(EACH_FUSION(DECLARE) extern int no_such_variable);
@@ -55,7 +60,17 @@ BK_FUNCTION(bk_fuse_count)
 {
 	SupportRequestSimplify *request = (SupportRequestSimplify *) PG_GETARG_POINTER(0);
 
-	if (!IsA(request, SupportRequestSimplify) || !bk_enable_count_fusion)
+	if (!IsA(request, SupportRequestSimplify))
 		PG_RETURN_POINTER(NULL);
-	PG_RETURN_POINTER(fuse(request->root, request->fcall->funcid, linitial(request->fcall->args)));
+
+	Node *set = linitial(request->fcall->args);
+
+	bk_check_before_count(request->root);
+
+	/* `#x` can come to stand before `a - 1`. Sent to another server so, it would be refused there.
+	 */
+	if (bk_is_member_removal(set))
+		PG_RETURN_POINTER(copyObject(request->fcall));
+	PG_RETURN_POINTER(bk_enable_count_fusion ? fuse(request->root, request->fcall->funcid, set)
+											 : NULL);
 }

@@ -14,6 +14,7 @@
 #include "planner/calls/once.h"
 #include "planner/calls/checks.h"
 #include "planner/calls/member_index.h"
+#include "roaring/core/unsigned_ids.h"
 #include "roaring/sql/datum.h"
 
 /*
@@ -73,14 +74,19 @@ constant_members(const BkSet *set, BkWidth width)
 							  -1, array, false, false);
 }
 
+/*
+ * A plan that lists the members suits only a bitmap of about the size that the planner saw. So it
+ * is never used twice: this drops the session's plans that call the function.
+ */
 BK_ROARING_FUNCTION(bk_rb_index_keys, bk_rb64_index_keys)
 {
+	bk_drop_plans_that_call(fcinfo->flinfo->fn_oid);
 	if (PG_ARGISNULL(0))
 		PG_RETURN_NULL();
 	return bk_members_array(BK_GETARG_SET(0), width);
 }
 
-/* Lists the members when the scan starts. Version 1.0's catalog has only the second function. */
+/* Lists the members when the scan starts. */
 static Node *
 computed_members(SupportRequestIndexCondition *request, Node *bitmap, uint64 expected,
 				 BkWidth width)
@@ -94,8 +100,10 @@ computed_members(SupportRequestIndexCondition *request, Node *bitmap, uint64 exp
 
 	if (call == NULL ||
 		bk_own_function(call->funcid) != (is_wide ? bk_rb64_index_keys : bk_rb_index_keys))
-		call = bk_call_beside(request->root, request->funcid,
-							  is_wide ? "rb64_to_array" : "rb_to_array", list_make1(bitmap));
+		return NULL;
+
+	/* For a plan that never reaches the call, or reaches it only in a worker. */
+	request->root->glob->transientPlan = true;
 	return (Node *) call;
 }
 
@@ -127,9 +135,14 @@ bk_member_index_condition(SupportRequestIndexCondition *request, BkWidth width)
 	if (count > MAX_INDEXED || (double) count > Max(ALWAYS_INDEXED, share_of_table))
 		return NIL;
 
-	Node *members = IsA(bitmap, Const)
-						? constant_members(bk_roaring_set(value->constvalue, width), width)
-						: computed_members(request, bitmap, count, width);
+	const BkSet *set = bk_roaring_set(value->constvalue, width);
+
+	/* The index would pass over a row for which the test raises an error. */
+	if (getBaseType(exprType(id)) == INT8OID && bk_may_hold_unsigned_ids(set, width))
+		return NIL;
+
+	Node *members = IsA(bitmap, Const) ? constant_members(set, width)
+									   : computed_members(request, bitmap, count, width);
 
 	if (members == NULL)
 		return NIL;

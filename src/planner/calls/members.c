@@ -137,7 +137,8 @@ BK_ROARING_FUNCTION(bk_rb_member_sel, bk_rb64_member_sel)
 
 	/* A given member in a column of bitmaps: try it on the sample values, unless that may fail. */
 	if (IsA(member, Const) &&
-		!bk_fits_only_unsigned(bk_integer_of_datum(member->constvalue, getBaseType(member->consttype)), width))
+		!bk_fits_only_unsigned(
+			bk_integer_of_datum(member->constvalue, getBaseType(member->consttype)), width))
 		PG_RETURN_FLOAT8(generic_restriction_selectivity(root, PG_GETARG_OID(1), InvalidOid,
 														 arguments, PG_GETARG_INT32(3),
 														 DEFAULT_SELECTIVITY));

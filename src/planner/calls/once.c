@@ -3,6 +3,7 @@
 
 #include "access/transam.h"
 #include "commands/extension.h"
+#include "lib/ilist.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/supportnodes.h"
@@ -13,6 +14,7 @@
 #include "planner/hooks.h"
 #include "planner/calls/once.h"
 #include "planner/calls/checks.h"
+#include "planner/calls/guards.h"
 
 /*
  * Whether the node may depend on the row, or on the expression around it. Any kind that is not
@@ -150,6 +152,10 @@ bk_evaluate_once(PlannerInfo *root, FuncExpr *call, int argument)
 	if (OidIsValid(get_extension_oid("citus", true)))
 		return NULL;
 
+	/* Gather evaluates the subquery before it starts its workers, whether a row needs it or not. */
+	if (root->glob->parallelModeOK && bk_may_be_guarded(root, call, fixed))
+		root->glob->parallelModeOK = false;
+
 	FuncExpr *rewritten = copyObject(call);
 
 	lfirst(list_nth_cell(rewritten->args, argument)) = make_subquery(fixed);
@@ -188,6 +194,44 @@ only_computes(const Query *query)
 		   query->jointree->quals == NULL && query->havingQual == NULL && query->limitCount == NULL;
 }
 
+/* The planner asks many times for the value of a subquery. An entry lasts as long as `subroot`. */
+typedef struct KnownValue
+{
+	dlist_node link;
+	MemoryContextCallback on_reset;
+	const PlannerInfo *subroot;
+	Node *value;
+} KnownValue;
+
+static dlist_head known_values = DLIST_STATIC_INIT(known_values);
+
+static void
+forget_value(void *known)
+{
+	dlist_delete(&((KnownValue *) known)->link);
+}
+
+static Node *
+subquery_value(PlannerInfo *subroot, Node *selected)
+{
+	dlist_iter item;
+
+	dlist_foreach (item, &known_values)
+		if (dlist_container(KnownValue, link, item.cur)->subroot == subroot)
+			return dlist_container(KnownValue, link, item.cur)->value;
+
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(subroot));
+	KnownValue *known = palloc(sizeof(KnownValue));
+
+	*known = (KnownValue){.on_reset = {.func = forget_value, .arg = known},
+						  .subroot = subroot,
+						  .value = estimate_expression_value(subroot, selected)};
+	dlist_push_head(&known_values, &known->link);
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &known->on_reset);
+	MemoryContextSwitchTo(caller);
+	return known->value;
+}
+
 Const *
 bk_estimate_value(PlannerInfo *root, Node *expression)
 {
@@ -195,17 +239,7 @@ bk_estimate_value(PlannerInfo *root, Node *expression)
 	Node *selected = bk_subquery_result(root, expression, &subroot);
 
 	if (selected != NULL && only_computes(subroot->parse))
-	{
-		/* The planner asks many times. The subquery is planned by now, so this field is free. */
-		if (subroot->join_search_private == NULL)
-		{
-			MemoryContext caller = MemoryContextSwitchTo(subroot->planner_cxt);
-
-			subroot->join_search_private = estimate_expression_value(subroot, selected);
-			MemoryContextSwitchTo(caller);
-		}
-		expression = subroot->join_search_private;
-	}
+		expression = subquery_value(subroot, selected);
 	else if (root != NULL && !IsA(expression, Const))
 		expression = estimate_expression_value(root, expression);
 	return IsA(expression, Const) ? (Const *) expression : NULL;

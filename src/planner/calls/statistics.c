@@ -80,7 +80,7 @@ BK_ROARING_FUNCTION(bk_rb_typanalyze, bk_rb64_typanalyze)
 	PG_RETURN_BOOL(true);
 }
 
-/* The mean that ANALYZE found, or -1. */
+/* The mean that ANALYZE found, or -1. EXPLAIN would show it, so the user must see all the rows. */
 static double
 analyzed_mean(PlannerInfo *root, Var *bitmap)
 {
@@ -89,7 +89,7 @@ analyzed_mean(PlannerInfo *root, Var *bitmap)
 	double members = -1;
 
 	examine_variable(root, (Node *) bitmap, 0, &column);
-	if (HeapTupleIsValid(column.statsTuple) &&
+	if (HeapTupleIsValid(column.statsTuple) && column.acl_ok &&
 		get_attstatsslot(&slot, column.statsTuple, STATISTIC_KIND_MEAN_MEMBERS, InvalidOid,
 						 ATTSTATSSLOT_NUMBERS))
 	{

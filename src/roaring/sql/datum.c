@@ -88,6 +88,11 @@ look_up(Datum bitmap, BkWidth width, uint64 member)
 bool
 bk_roaring_contains(Datum bitmap, BkWidth width, uint64 member)
 {
+	bool is_member;
+
+	if (VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(bitmap)) &&
+		bk_result_look_up(bitmap, member, &is_member))
+		return is_member;
 	return BK_PROBING(look_up(bitmap, width, member));
 }
 

@@ -113,7 +113,7 @@ BK_ROARING_FUNCTION(bk_rb_gin_consistent, bk_rb64_gin_consistent)
 	/* One key that is present decides an overlap, and one that is absent decides the others. */
 	GinTernaryValue decisive = strategy == OVERLAPS ? GIN_TRUE : GIN_FALSE;
 	bool unsure = strategy == EQUALS || (strategy == CONTAINS && key_count == MAX_ALL_KEYS) ||
-		PG_GETARG_POINTER(4) != NULL;
+				  PG_GETARG_POINTER(4) != NULL;
 
 	for (int32 i = 0; i < key_count; i++)
 	{

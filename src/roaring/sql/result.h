@@ -35,4 +35,7 @@ extern Datum bk_result_of_change(FunctionCallInfo fcinfo, int argument, BkSetOp 
 extern Datum bk_result_change_member(FunctionCallInfo fcinfo, int argument, BkSetOp op,
 									 uint64 member);
 
+/* Tests for a member without making the changes that wait. False if the datum is not a result. */
+extern bool bk_result_look_up(Datum bitmap, uint64 member, bool *is_member);
+
 #endif
