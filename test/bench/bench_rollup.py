@@ -44,15 +44,24 @@ def reads(db, events):
 
 
 def writes(db, rows):
-    db.execute("CREATE TABLE plain (uid int, tag text); CREATE TABLE followed (LIKE plain)")
-    db.execute("SELECT bitkit_rollup_create('sunk', 'SELECT tag, rb_agg(uid) users FROM followed GROUP BY tag')")
+    db.execute("""CREATE TABLE plain (uid int, tag text); CREATE TABLE once (LIKE plain); CREATE TABLE thrice (LIKE plain);
+                  CREATE TABLE plain_uuid (visitor uuid, tag text); CREATE TABLE numbered (LIKE plain_uuid);
+                  SELECT rb_dictionary_create('numbers', 'uuid')""")
+    db.execute(f"CREATE TABLE visits AS SELECT md5(uid::text)::uuid visitor, tag FROM events LIMIT {rows}")
+    ids = [("once", "uid"), *(("thrice", f"uid / {k}") for k in (1, 2, 3)), ("numbered", "rb_id('numbers', visitor)")]
+    for number, (table, member) in enumerate(ids):
+        query = f"SELECT tag, rb_agg({member}) users FROM {table} GROUP BY tag"
+        db.execute("SELECT bitkit_rollup_create(%s, %s)", [f"sunk_{number}", query])
 
-    def against_plain(name, statement, runs, target):
-        race(name, (db, statement.format("followed")), (db, statement.format("plain")), runs, target)
-
-    bulk = "WITH i AS (INSERT INTO {} SELECT uid, tag FROM events LIMIT %d RETURNING 1) SELECT count(*) FROM i"
-    against_plain(f"insert {rows:,} rows", bulk % rows, 2, 0.7)
-    against_plain("insert one row", "INSERT INTO {} VALUES (random() * 1e7, 't1') RETURNING 1", 1000, 0.5)
+    bulk = "WITH i AS (INSERT INTO {} %s RETURNING 1) SELECT count(*) FROM i"
+    single = "INSERT INTO {} VALUES (random() * 1e7, 't1') RETURNING 1"
+    for name, statement, followed, plain, runs, target in [
+        (f"insert {rows:,} rows", bulk % f"SELECT uid, tag FROM events LIMIT {rows}", "once", "plain", 2, 0.7),
+        (f"insert {rows:,} rows, uuid ids", bulk % "TABLE visits", "numbered", "plain_uuid", 2, 0.5),
+        ("insert one row", single, "once", "plain", 1000, 0.65),
+        ("insert one row, three rollups", single, "thrice", "plain", 1000, 0.55),
+    ]:
+        race(name, (db, statement.format(followed)), (db, statement.format(plain)), runs, target)
 
 
 def run(scale):

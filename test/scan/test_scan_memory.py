@@ -1,6 +1,9 @@
 """Groups beyond work_mem go to temporary files, and come back with the same results."""
 
 import os
+import re
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import pytest
 from on_and_off import compare
@@ -22,6 +25,8 @@ def digest(select):
 
 def usage(db, select):
     plan = db.value(f"EXPLAIN (ANALYZE, FORMAT JSON) {select}")[0]["Plan"]
+    while "Temporary Files" not in plan:
+        plan = plan["Plans"][0]
     return plan["Peak Memory Usage"], plan["Temporary Files"]
 
 
@@ -59,3 +64,45 @@ def test_files_are_divided_again_and_closed_by_a_rescan(events):
         rescans = f"SELECT count(s) FROM generate_series(3, 5) g, LATERAL ({select.format('WHERE page < g')} LIMIT 5) s"
         assert compare(db, rescans) == [(15,)]
         assert notices == []
+
+
+@pytest.mark.parametrize(
+    "select",
+    [
+        "SELECT count(DISTINCT word || uid), count(DISTINCT uid * 9000000000), count(*) FROM events",
+        "SELECT page, count(DISTINCT word), count(DISTINCT md5(word || uid)::uuid) FROM events GROUP BY 1",
+        "SELECT word, uid, count(DISTINCT token), avg(page / 3.0), min(page) FROM events GROUP BY 1, 2",
+        "SELECT DISTINCT word, token FROM events",
+    ],
+)
+@pytest.mark.parametrize("parallel", [False, True])
+def test_spilled_distinct_values_are_counted_once(events, select, parallel):
+    with events.another() as db, db.transaction(force_rollback=True):
+        db.execute("SELECT bitkit_accelerate('events'); SET work_mem = '64kB'; SET jit = off")
+        assert usage(db, select)[1] > 0
+        if parallel:
+            db.force_parallel()
+        compare(db, digest(select))
+
+
+def private_kilobytes(db):
+    return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{db.info.backend_pid}/status").read_text())[1])
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(("count", "megabytes"), [(300_000, 4), pytest.param(4_000_000, 8, marks=pytest.mark.slow)])
+def test_one_huge_group_stays_within_its_memory(db, count, megabytes):
+    """The operating system's figure is checked too, since EXPLAIN's is the scan's own."""
+    db.execute("CREATE TABLE one AS SELECT 1 n; SELECT bitkit_accelerate('one'); SET jit = off")
+    db.execute(f"SET work_mem = '{megabytes // 2}MB'; SET hash_mem_multiplier = 2")
+    select = "SELECT count(DISTINCT 'a long enough string ' || g % {0}) FROM (SELECT generate_series(1, {1}) g FROM one) s"
+    assert db.value(select.format(10, 5000)) == 10
+    before, samples = private_kilobytes(db), []
+    with ThreadPoolExecutor() as pool:
+        counted = pool.submit(db.value, select.format(count, count + 50_000))
+        while not wait([counted], timeout=0.002).done:
+            samples.append(private_kilobytes(db))
+    assert counted.result() == count
+    kilobytes, files = usage(db, select.format(count, count))
+    assert files > 0 and kilobytes <= 1024 * megabytes
+    assert max(samples) - before <= 1024 * (megabytes + 1)

@@ -63,17 +63,18 @@ def test_the_first_query_of_a_session_is_batched(session, query):
         "SELECT page, count(*) FROM events GROUP BY page",
         "SELECT count(*) FROM sets WHERE b @> 7",
         "SELECT rb_or_agg(b) FROM sets",
-        "SELECT rb_agg(uid), avg(page) FROM events",
+        "SELECT rb_agg(uid), avg(page::float8) FROM events",
         "SELECT rb_agg(uid), count(DISTINCT page) FROM events",
         "SELECT rb_agg(uid ORDER BY page) FROM events",
         "SELECT rb_agg(uid) FROM events GROUP BY ROLLUP (page)",
         "SELECT rb_agg(uid), GROUPING(page) FROM events GROUP BY page",
         "SELECT rb_agg(uid) FROM events GROUP BY price",
-        "SELECT rb_agg(uid) FROM events GROUP BY code",
+        "SELECT rb_agg(uid) FROM events GROUP BY name::bpchar",
         "SELECT rb_agg(uid) FROM events GROUP BY unnest(ARRAY[page, 77])",
         "SELECT bloom_agg(uid, page + 10) FROM events GROUP BY page",
         "SELECT rb_agg(uid) FROM events WHERE random() < 2",
         "SELECT rb_agg(uid) FROM events WHERE ctid < '(3,7)'",
+        "SELECT rb_agg(uid) FROM parts WHERE ctid >= '(30,1)'",
         "SELECT rb_agg(uid) FROM parts GROUP BY tableoid::int",
         "SELECT rb_agg(uid), count(events) FROM events",
         "SELECT rb_agg(uid) FROM events TABLESAMPLE SYSTEM (50) REPEATABLE (1)",
@@ -100,9 +101,8 @@ def test_other_queries_keep_their_plans(session, query):
         "SELECT page, rb_or_cardinality_agg(rb_agg(uid)) OVER (ORDER BY page) FROM events GROUP BY page",
         "SELECT DISTINCT #rb_agg(uid), generate_series(1, 2) FROM events GROUP BY page",
         "SELECT page, (SELECT count(*) FROM sets WHERE b @> min(events.uid)), #rb_agg(uid) FROM events GROUP BY 1",
-        "SELECT rb_agg(uid) FROM events WHERE ctid >= '(3,0)' AND ctid < '(70,0)' AND page < 9",
-        "SELECT rb_agg(uid) FROM parts WHERE ctid >= '(30,1)'",
-        "SELECT g, (SELECT #rb_agg(uid + g) FROM events WHERE ctid < '(90,0)') FROM generate_series(1, 2) g",
+        "SELECT code, rb_agg(uid), avg(page), sum(price) FROM events GROUP BY code",
+        "SELECT NOT (page > 25), rb_agg(uid) FROM events GROUP BY page > 25",
     ],
 )
 @pytest.mark.parametrize("parallel", [False, True])
@@ -142,7 +142,7 @@ def test_inheritance_and_foreign_children(db):
             CREATE VIEW elsewhere AS SELECT 7777 uid;
             CREATE FOREIGN TABLE remote () INHERITS (parent) SERVER self OPTIONS (table_name 'elsewhere')"""
     )
-    assert compare(db, "SELECT #rb_agg(uid) FROM parent", batched=False) == [(4001,)]
+    assert compare(db, "SELECT #rb_agg(uid) FROM parent") == [(4001,)]
 
 
 @pytest.mark.parametrize("setting", ["enable_seqscan", "enable_hashagg", "bitkit.enable_batch_scan"])
@@ -195,3 +195,15 @@ def test_workers_are_left_out_when_the_leader_would_combine_every_row(session):
     session.execute("RESET parallel_tuple_cost")
     assert "Bitkit Batch Partial Aggregate" in session.plan("SELECT rb_agg(uid) FROM events")
     assert "(Bitkit Batch Aggregate)" in session.plan("SELECT rb_agg(uid) FROM events GROUP BY page")
+
+
+def test_a_primary_key_does_not_determine_the_columns_of_a_child(db):
+    db.execute(
+        """CREATE TABLE parent (id int PRIMARY KEY, name text); CREATE TABLE child () INHERITS (parent);
+           INSERT INTO parent SELECT g, 'old' FROM generate_series(1, 900) g;
+           INSERT INTO child SELECT id, 'new' FROM parent; ANALYZE"""
+    )
+    groups = "SELECT id, name, rb_agg(id) ids, count(*) n FROM parent GROUP BY id"
+    assert compare(db, f"SELECT count(ids), min(n), count(name) FROM ({groups}) s") == [
+        (900, 2, 900)
+    ]

@@ -247,6 +247,7 @@ explain(CustomScanState *state, List *ancestors, ExplainState *output)
 {
 	const BkAggregation *aggregation = ((AggregateNode *) state)->aggregation;
 
+	bk_name_subquery_arguments(&state->ss.ps);
 	if (plan_of(&state->ss.ps)->methods == &bk_scan_partial_aggregate_methods)
 		return;
 	bk_explain_group_keys(state, list_length(aggregation->keys), ancestors, output);

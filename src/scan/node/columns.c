@@ -7,6 +7,8 @@
 
 #include "scan/node/columns.h"
 
+#define BATCH_VARNO 1
+
 static Node *
 to_placeholders(Node *node, void *columns)
 {
@@ -43,7 +45,7 @@ from_placeholders(Node *node, void *unused)
 
 	if (node == NULL || !IsA(node, Param) || placeholder->paramkind != PARAM_SUBLINK)
 		return expression_tree_mutator(node, from_placeholders, unused);
-	return (Node *) makeVar(1, (AttrNumber) placeholder->paramid, placeholder->paramtype,
+	return (Node *) makeVar(BATCH_VARNO, (AttrNumber) placeholder->paramid, placeholder->paramtype,
 							placeholder->paramtypmod, placeholder->paramcollid, 0);
 }
 
@@ -51,6 +53,30 @@ Node *
 bk_from_placeholders(Node *expression)
 {
 	return from_placeholders(expression, NULL);
+}
+
+static Node *
+as_outer_columns(Node *node, void *unused)
+{
+	Node *copy = expression_tree_mutator(node, as_outer_columns, unused);
+
+	if (copy != NULL && IsA(copy, Var) && ((Var *) copy)->varno == BATCH_VARNO)
+		((Var *) copy)->varno = OUTER_VAR;
+	return copy;
+}
+
+/* A final node has no such input, but EXPLAIN has shown its subqueries under the partial node. */
+void
+bk_name_subquery_arguments(PlanState *node)
+{
+	ListCell *item;
+
+	foreach (item, node->subPlan)
+	{
+		SubPlanState *subquery = lfirst(item);
+
+		subquery->subplan = (SubPlan *) as_outer_columns((Node *) subquery->subplan, NULL);
+	}
 }
 
 List *

@@ -6,7 +6,7 @@
 #ifndef BITKIT_SCAN_NODE_COLUMNS_H
 #define BITKIT_SCAN_NODE_COLUMNS_H
 
-#include "nodes/pg_list.h"
+#include "nodes/execnodes.h"
 
 /* Replaces each occurrence of one of `columns`, which are expressions, by its placeholder. */
 extern Node *bk_to_placeholders(Node *expression, const List *columns);
@@ -16,5 +16,8 @@ extern Node *bk_from_placeholders(Node *expression);
 
 /* The Vars and PlaceHolderVars that an expression reads outside the `columns` in it. */
 extern List *bk_columns_read(Node *expression, const List *columns);
+
+/* For EXPLAIN: lets the node's subqueries name their arguments, by the columns of its input. */
+extern void bk_name_subquery_arguments(PlanState *node);
 
 #endif
