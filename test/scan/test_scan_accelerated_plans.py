@@ -112,3 +112,21 @@ def test_explain_names_the_arguments_of_a_subquery(session):
     query = "SELECT (SELECT count(DISTINCT uid) FILTER (WHERE (SELECT site > 2)) FROM visits)"
     assert "Output: (visits.site > 2)" in session.plan(query)
     compare(session, query)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "at::date",
+        "date_trunc('hour', at), mood",
+        "to_char(date_trunc('day', at AT TIME ZONE 'Europe/Paris'), 'YYYY-MM-DD HH24:00:00')",
+        "floor(extract(epoch FROM at) / 3600) * 3600",
+        "date_bin('2 hours', at, '2000-01-01')",
+        "to_char(at, 'YYYY-MM-DD')",
+    ],
+)
+def test_the_number_of_time_buckets_is_estimated_from_the_column_s_range(session, keys):
+    """The server expects a group for each row. Sorting those would make the scan look dearer than the server's plan."""
+    query = f"SELECT {keys}, count(DISTINCT login) FROM visits GROUP BY {keys} ORDER BY 1"
+    estimate = session.value(f"EXPLAIN (FORMAT JSON) {query}")[0]["Plan"]["Plan Rows"]
+    assert estimate == pytest.approx(len(compare(session, query)), rel=0.15)

@@ -9,6 +9,7 @@
 #include "optimizer/tlist.h"
 #include "utils/selfuncs.h"
 
+#include "planner/scan/estimate.h"
 #include "planner/scan/input.h"
 #include "planner/scan/paths.h"
 #include "planner/scan/plans.h"
@@ -127,7 +128,7 @@ parallel_path(const BkGrouping *grouping, BkScanInput input, double groups)
 static Cost
 merging_cost(const BkGrouping *grouping, const Path *input)
 {
-	double groups = bk_estimate_groups(grouping, input->rows);
+	double groups = bk_scan_estimate_groups(grouping, input->rows);
 	double items = groups * list_length(bk_grouping_outputs(grouping));
 	ListCell *item;
 
@@ -184,7 +185,7 @@ bk_scan_add_paths(const BkGrouping *grouping)
 	if (input.path == NULL || (input.batched_rows == 0 && !gains_from_rows(grouping)))
 		return;
 
-	double groups = bk_estimate_groups(grouping, input.path->rows);
+	double groups = bk_scan_estimate_groups(grouping, input.path->rows);
 	Path *path = serial_path(grouping, input, groups);
 
 	if (may_share(grouping))
