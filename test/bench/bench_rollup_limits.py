@@ -83,7 +83,9 @@ def write_together(cluster, table):
 
 def shared_keys(cluster, db):
     db.execute("CREATE SEQUENCE batches; SELECT rb_dictionary_create('numbers', 'uuid')")
-    create_tables(db, "visitor uuid, tag int", "SELECT tag, rb_agg(rb_id('numbers', visitor)) u FROM followed GROUP BY 1")
+    create_tables(
+        db, "visitor uuid, tag int", "SELECT tag, rb_agg(rb_id('numbers', visitor)) u FROM followed GROUP BY 1"
+    )
     db.execute("ALTER SYSTEM SET fsync = on")
     db.execute("SELECT pg_reload_conf()")
     (before, _), (rate, failed), (after, _) = (write_together(cluster, t) for t in ["plain", "followed", "plain"])

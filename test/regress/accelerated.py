@@ -91,7 +91,9 @@ def compare(expected, found):
             continue
         if is_one_result and "Bitkit Batch" in after:
             harmless["plans"] += 1
-        elif is_one_result and sorted(before.split("\n")) == sorted(after.split("\n")) and not has_outer_order(statement):
+        elif (
+            is_one_result and sorted(before.split("\n")) == sorted(after.split("\n")) and not has_outer_order(statement)
+        ):
             harmless["results in another order"] += 1
         else:
             lines = difflib.unified_diff((statement + before).split("\n"), (statement + after).split("\n"), lineterm="")

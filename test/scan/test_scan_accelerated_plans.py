@@ -33,7 +33,19 @@ def session(visits):
     [
         *(
             f"SELECT count(DISTINCT {value}) FROM visits"
-            for value in ["uid", "big", "visitor", "login", "name", "code", "blob", "day", "at", "mood", "login || site"]
+            for value in [
+                "uid",
+                "big",
+                "visitor",
+                "login",
+                "name",
+                "code",
+                "blob",
+                "day",
+                "at",
+                "mood",
+                "login || site",
+            ]
         ),
         "SELECT count(DISTINCT uid) FILTER (WHERE site = 1), count(DISTINCT CASE WHEN site = 2 THEN uid END) FROM visits",
         "SELECT site, count(DISTINCT login), avg(price), sum(big), min(at), bool_and(uid < 0) FROM visits GROUP BY 1",
@@ -74,7 +86,9 @@ def test_what_it_leaves_to_the_server(session, query):
 
 @pytest.mark.icu
 def test_a_nondeterministic_collation_is_left_to_the_server(session):
-    session.execute("CREATE COLLATION pg_temp.caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
+    session.execute(
+        "CREATE COLLATION pg_temp.caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+    )
     mixed = "CASE WHEN site = 1 THEN upper(login) ELSE 'u1' END COLLATE pg_temp.caseless"
     assert compare(session, f"SELECT count(DISTINCT {mixed}) FROM visits", batched=False) == [(140,)]
     assert len(compare(session, f"SELECT DISTINCT {mixed} FROM visits", batched=False)) == 140

@@ -82,6 +82,7 @@ def test_spilled_distinct_values_are_counted_once(events, select, parallel):
         assert usage(db, select)[1] > 0
         if parallel:
             db.force_parallel()
+            db.execute("SET enable_gathermerge = off")
         compare(db, digest(select))
 
 
@@ -95,7 +96,9 @@ def test_one_huge_group_stays_within_its_memory(db, count, megabytes):
     """The operating system's figure is checked too, since EXPLAIN's is the scan's own."""
     db.execute("CREATE TABLE one AS SELECT 1 n; SELECT bitkit_accelerate('one'); SET jit = off")
     db.execute(f"SET work_mem = '{megabytes // 2}MB'; SET hash_mem_multiplier = 2")
-    select = "SELECT count(DISTINCT 'a long enough string ' || g % {0}) FROM (SELECT generate_series(1, {1}) g FROM one) s"
+    select = (
+        "SELECT count(DISTINCT 'a long enough string ' || g % {0}) FROM (SELECT generate_series(1, {1}) g FROM one) s"
+    )
     assert db.value(select.format(10, 5000)) == 10
     before, samples = private_kilobytes(db), []
     with ThreadPoolExecutor() as pool:

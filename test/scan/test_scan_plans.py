@@ -204,6 +204,4 @@ def test_a_primary_key_does_not_determine_the_columns_of_a_child(db):
            INSERT INTO child SELECT id, 'new' FROM parent; ANALYZE"""
     )
     groups = "SELECT id, name, rb_agg(id) ids, count(*) n FROM parent GROUP BY id"
-    assert compare(db, f"SELECT count(ids), min(n), count(name) FROM ({groups}) s") == [
-        (900, 2, 900)
-    ]
+    assert compare(db, f"SELECT count(ids), min(n), count(name) FROM ({groups}) s") == [(900, 2, 900)]

@@ -23,7 +23,20 @@ SHIFTS = [
 ]
 UNITS = ["second", "minute", "hour", "day", "week", "month", "quarter", "year", "decade", "milliseconds"]
 FIELDS = ["minute", "hour", "day", "dow", "isodow", "doy", "week", "month", "isoyear", "year", "second"]
-FORMATS = ["YYYY-MM-DD HH24:00:00", "YYYY-MM", "HH24", "IYYY-IW", "Dy", "Q", "HH12 am", "MI", "YYYY TZ", "OF", "W", "Mon"]
+FORMATS = [
+    "YYYY-MM-DD HH24:00:00",
+    "YYYY-MM",
+    "HH24",
+    "IYYY-IW",
+    "Dy",
+    "Q",
+    "HH12 am",
+    "MI",
+    "YYYY TZ",
+    "OF",
+    "W",
+    "Mon",
+]
 CUTS = [
     *(f"date_trunc('{unit}', {{t}})" for unit in UNITS),
     *(f"extract({field} FROM {{t}})" for field in FIELDS),

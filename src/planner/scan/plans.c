@@ -12,6 +12,7 @@
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
 
+#include "compat/citus.h"
 #include "compat/planner.h"
 #include "planner/scan/plans.h"
 #include "planner/scan/query.h"
@@ -169,8 +170,9 @@ inputs_of(const BkGrouping *grouping)
 	foreach (item, grouping->keys)
 		inputs = lappend(inputs, list_make1(lfirst(item)));
 	foreach (item, grouping->aggregates)
-		inputs = lappend(inputs, lcons(lfirst_node(Aggref, item)->aggfilter,
-									   get_tlist_exprs(lfirst_node(Aggref, item)->args, false)));
+		inputs =
+			lappend(inputs, lcons(lfirst_node(Aggref, item)->aggfilter,
+								  get_tlist_exprs(bk_unwrap_partial(lfirst(item))->args, false)));
 	foreach (item, grouping->ungrouped)
 		inputs = lappend(inputs, list_make2(NULL, lfirst(item)));
 	return inputs;

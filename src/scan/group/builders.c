@@ -14,6 +14,7 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
+#include "compat/citus.h"
 #include "scan/group/catalog.h"
 #include "scan/group/queue.h"
 #include "scan/group/spill.h"
@@ -319,6 +320,7 @@ bk_builder_reducer(const Aggref *aggregate, AggState *caller)
 	BuilderReducer *reducer = palloc0(sizeof(BuilderReducer));
 
 	reducer->support = bk_support_create(aggregate, caller);
+	aggregate = bk_unwrap_partial(aggregate);
 	reducer->base = (BkReducer){
 		&methods, .waiting_bytes = Min(Max(reducer->support->declared_size, LEAST_WAITING_BYTES),
 									   MOST_WAITING_BYTES)};

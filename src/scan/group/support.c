@@ -11,6 +11,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "compat/citus.h"
 #include "compat/scan.h"
 #include "scan/group/catalog.h"
 #include "scan/group/support.h"
@@ -60,10 +61,16 @@ prepare_call(const Aggref *aggregate, AggState *caller, Oid function, const List
 BkSupport *
 bk_support_create(const Aggref *aggregate, AggState *caller)
 {
+	Oid sender = bk_partial_output_function(aggregate);
+
+	aggregate = bk_unwrap_partial(aggregate);
+
 	Form_pg_aggregate form =
 		(Form_pg_aggregate) GETSTRUCT(copy_catalog_row(AGGFNOID, aggregate->aggfnoid));
 	Oid state_type = aggregate->aggtranstype;
-	Oid output = DO_AGGSPLIT_SKIPFINAL(aggregate->aggsplit) ? form->aggserialfn : form->aggfinalfn;
+	Oid output = OidIsValid(sender)                           ? sender
+				 : DO_AGGSPLIT_SKIPFINAL(aggregate->aggsplit) ? form->aggserialfn
+															  : form->aggfinalfn;
 	BkSupport *support = palloc0(sizeof(BkSupport));
 
 	bk_scan_check_execute(aggregate->aggfnoid, GetUserId(), OBJECT_AGGREGATE);
