@@ -9,19 +9,20 @@ WITH members AS (
     FROM pg_aggregate
     EXCEPT SELECT oprcode FROM pg_operator
     UNION SELECT unnest(ARRAY[typinput, typoutput, typreceive, typsend, typmodin, typmodout]) FROM pg_type
+    UNION SELECT amproc FROM pg_amproc
 ), forms AS (
-    SELECT proname, comment, prokind = 'a' AS is_aggregate,
-           format('`(%s)` → `%s`', pg_get_function_arguments(oid), pg_get_function_result(oid)) AS form,
+    SELECT proname, comment, CASE prokind WHEN 'a' THEN ' (aggregate)' WHEN 'p' THEN ' (procedure)' END AS kind,
+           format('`(%s)` → `%s`', pg_get_function_arguments(oid), coalesce(pg_get_function_result(oid), 'void')) AS form,
            (SELECT string_agg(DISTINCT format('`%s`', oprname), ' ') FROM pg_operator WHERE oprcode = members.oid)
                AS operators,
            coalesce(substring(proname FROM '^(rb64|rb|bsi64|bsi|bitset|bloom_table|bloom|hll|bitkit_rollup|bitkit)_'),
                     'other') AS family
     FROM members
-    WHERE oid NOT IN (TABLE machinery) AND comment NOT LIKE 'Internal:%'
-      AND NOT proargtypes::oid[] || prorettype && '{internal, trigger, event_trigger}'::regtype[]::oid[]
+    WHERE oid NOT IN (TABLE machinery) AND comment !~ '^(Internal:|[A-Z][\w-]* support\M)'
+      AND NOT proargtypes::oid[] || prorettype && '{internal, trigger, event_trigger, fdw_handler}'::regtype[]::oid[]
 ), rows AS (
     SELECT family, proname,
-           format('| `%s`%s | %s | %s%s |', proname, CASE WHEN bool_or(is_aggregate) THEN ' (aggregate)' END,
+           format('| `%s`%s | %s | %s%s |', proname, min(kind),
                   replace(string_agg(form, '<br>' ORDER BY form COLLATE "C"), 'double precision', 'float8'),
                   replace(comment, '|', '\|'), ' Operator: ' || replace(min(operators), '|', '\|')) AS line
     FROM forms GROUP BY family, proname, comment
