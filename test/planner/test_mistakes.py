@@ -93,6 +93,16 @@ def test_wherever_the_subtraction_stands(db, statement):
     assert first_and_later(db, statement) == "42601"
 
 
+def test_a_function_that_is_replaced(db):
+    define = "CREATE OR REPLACE FUNCTION less(s bitset) RETURNS bigint LANGUAGE sql AS 'SELECT {}'"
+    db.execute(define.format("(#s) - 1"))
+    assert outcome(db, "SELECT less(a::bitset) FROM pair") == 4
+    assert outcome(db, define.format("#s - 1")) == "42601"
+    with db.another() as restore:
+        restore.execute("SET check_function_bodies = off;" + define.format("#s - 1"))
+    assert outcome(db, "SELECT less(a::bitset) FROM pair") == "42601"
+
+
 def test_parameters(db):
     assert first_and_later(db, "SELECT #a - %s FROM pair", [1]) == "42601"
     assert first_and_later(db, "SELECT #%s::roaringbitmap - %s", ["{1}", 1]) == "42601"
@@ -193,7 +203,7 @@ def test_nondeterministic_collations(db):
         assert [outcome(db, query.format(key)) for key in ("lower(k)", 'k COLLATE "C"')] == [False] * 2, use
     count = "SELECT approx_count_distinct({}) FROM names"
     assert [first_and_later(db, count.format(key)) for key in ("k", "lower(k)", "v::text")] == ["42804", 1, 2]
-    db.execute("SELECT bitkit_rollup_create('spelled', 'SELECT hll_agg(lower(k)) h FROM names')")
+    db.execute("SELECT bitkit_rollup_create('spelled', 'SELECT hll_agg(lower(k)) h FROM names', on_delete => 'keep')")
     db.execute("INSERT INTO names VALUES ('BO'), ('Bo')")
     assert db.value("SELECT #h FROM spelled") == 2
 

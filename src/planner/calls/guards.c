@@ -95,6 +95,9 @@ finds_guarded(Node *node, void *context)
 			   finds_in_branch(list_copy_tail(choice->args, 1), search) ||
 			   finds_in_branch(choice->defresult, search);
 	}
+	if (IsA(node, CaseWhen))
+		return finds_guarded((Node *) ((CaseWhen *) node)->expr, search) ||
+			   finds_guarded((Node *) ((CaseWhen *) node)->result, search);
 	if (IsA(node, CoalesceExpr))
 		return finds_guarded(linitial(((CoalesceExpr *) node)->args), search) ||
 			   finds_in_branch(list_copy_tail(((CoalesceExpr *) node)->args, 1), search);

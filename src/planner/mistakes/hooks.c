@@ -64,6 +64,7 @@ check_and_plan(Query *query, const char *text, int options, ParamListInfo parame
 void
 bk_mistakes_init(void)
 {
+	bk_search_init();
 	next_analyze_hook = post_parse_analyze_hook;
 	post_parse_analyze_hook = check_parsed;
 	next_planner_hook = planner_hook;

@@ -3,8 +3,10 @@
 
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "executor/functions.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -12,7 +14,7 @@
 #include "parser/analyze.h"
 #include "parser/parser.h"
 #include "utils/builtins.h"
-#include "utils/formatting.h"
+#include "utils/inval.h"
 #include "utils/syscache.h"
 
 #include "compat/planner.h"
@@ -33,18 +35,30 @@ typedef struct Search
 
 static bool visit(Node *node, void *context);
 
-/* Parsing every SQL function a second time would slow down queries that do not use bitkit. */
-static bool
-may_call_checked_function(const char *text)
-{
-	static const char *const marks[] = {"#",    "@>",           "<@",     "bloom_",
-										"hll_", "approx_count", "rb_agg", "rb64_agg"};
-	const char *lowered = asc_tolower(text, strlen(text));
+/* The functions that have passed since any function last changed, so that each is parsed once. */
+static List *passed;
+static uint64 function_changes;
 
-	for (Size i = 0; i < lengthof(marks); i++)
-		if (strstr(lowered, marks[i]) != NULL)
-			return true;
-	return false;
+static void
+forget_passed(pg_attribute_unused() Datum argument, pg_attribute_unused() int cache,
+			  pg_attribute_unused() uint32 hash)
+{
+	list_free(passed);
+	passed = NIL;
+	function_changes++;
+}
+
+/* A body is read anew for each call that gives it other types or a collation. */
+static bool
+reads_alike_everywhere(const BkCall *call, HeapTuple row)
+{
+	Form_pg_proc function = (Form_pg_proc) GETSTRUCT(row);
+	Oid collation = exprInputCollation(call->node);
+
+	for (int i = 0; i < function->pronargs; i++)
+		if (IsPolymorphicType(function->proargtypes.values[i]))
+			return false;
+	return !OidIsValid(collation) || collation == DEFAULT_COLLATION_OID;
 }
 
 /* Any other function's statements are planned by themselves, and checked then. */
@@ -71,7 +85,7 @@ read_body(HeapTuple row, const BkCall *call)
 		return stringToNode(TextDatumGetCString(stored));
 
 	char *body = TextDatumGetCString(SysCacheGetAttr(PROCOID, row, Anum_pg_proc_prosrc, &is_null));
-	List *statements = may_call_checked_function(body) ? raw_parser(body, RAW_PARSE_DEFAULT) : NIL;
+	List *statements = raw_parser(body, RAW_PARSE_DEFAULT);
 
 	if (list_length(statements) != 1 || !IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt))
 		return NULL;
@@ -95,14 +109,23 @@ enter_function(const BkCall *call, const Search *search)
 	if (row == NULL)
 		return;
 
-	Node *body = may_be_inlined(row) && !list_member_oid(search->entered, call->function)
-					 ? read_body(row, call)
-					 : NULL;
+	uint64 changes = function_changes;
+	bool is_inlined = may_be_inlined(row) && !list_member_oid(search->entered, call->function);
+	bool is_alike = is_inlined && reads_alike_everywhere(call, row);
+	bool is_read = is_inlined && !(is_alike && list_member_oid(passed, call->function));
+	Node *body = is_read ? read_body(row, call) : NULL;
 
 	ReleaseSysCache(row);
-	if (body != NULL)
-		visit(body, &(Search){.enters_functions = true,
-							  .entered = lappend_oid(list_copy(search->entered), call->function)});
+	if (!is_read)
+		return;
+	visit(body, &(Search){.enters_functions = true,
+						  .entered = lappend_oid(list_copy(search->entered), call->function)});
+
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+	if (is_alike && changes == function_changes)
+		passed = lappend_oid(passed, call->function);
+	MemoryContextSwitchTo(caller);
 }
 
 /* Pulling a subquery up makes `#x` look like `#(a - 1)`. Only the positions in the text differ. */
@@ -163,6 +186,12 @@ visit(Node *node, void *context)
 			enter_function(&call, search);
 	}
 	return expression_tree_walker(node, visit, context);
+}
+
+void
+bk_search_init(void)
+{
+	CacheRegisterSyscacheCallback(PROCOID, forget_passed, 0);
 }
 
 void

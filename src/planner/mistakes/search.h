@@ -4,6 +4,8 @@
 
 #include "parser/parse_node.h"
 
+extern void bk_search_init(void);
+
 /* The text that the user has just written. Errors point into it. */
 extern void bk_check_new_query(Query *query, ParseState *source);
 
