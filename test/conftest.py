@@ -9,10 +9,18 @@ import pytest
 from support import Cluster, connect, database, has_icu, major_version, private_folder
 
 
-def is_sampled(test):
-    """BITKIT_SAMPLE=10 keeps a tenth of the tests, and BITKIT_SEED chooses which."""
-    one_in, seed = int(os.environ.get("BITKIT_SAMPLE", 1)), os.environ.get("BITKIT_SEED", 1)
-    return random.Random(f"{seed} {test.nodeid}").randrange(one_in) == 0
+def sample(tests):
+    """BITKIT_SAMPLE=3 keeps a third of each file, and the BITKIT_SEEDs 1 to 3 choose thirds that make up the whole.
+
+    No file is left out, nor any test of what only some versions of PostgreSQL do.
+    """
+    one_in, seed = int(os.environ.get("BITKIT_SAMPLE", 1)), int(os.environ.get("BITKIT_SEED", 1))
+    kept = set()
+    for path in {test.path for test in tests}:
+        shuffled = [test for test in tests if test.path == path]
+        random.Random(path.name).shuffle(shuffled)
+        kept.update(shuffled[seed % one_in % len(shuffled) :: one_in])
+    return [test for test in tests if test in kept or test.get_closest_marker("postgres")]
 
 
 def applies(test):
@@ -25,14 +33,14 @@ def applies(test):
         "icu": has_icu,
         "unsanitized": lambda: "BITKIT_SANITIZED" not in os.environ,
     }
-    return is_sampled(test) and all(
-        holds[mark.name](**mark.kwargs) for mark in test.iter_markers() if mark.name in holds
-    )
+    return all(holds[mark.name](**mark.kwargs) for mark in test.iter_markers() if mark.name in holds)
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    config.hook.pytest_deselected(items=[test for test in items if not applies(test)])
-    items[:] = filter(applies, items)
+    kept = sample(list(filter(applies, items)))
+    config.hook.pytest_deselected(items=list(set(items) - set(kept)))
+    items[:] = kept
 
 
 @pytest.hookimpl(wrapper=True)
@@ -64,7 +72,8 @@ def own_server():
     with connect() as first:
         copied = first.rows("SELECT name, setting FROM pg_settings WHERE name IN ('shared_buffers', 'jit')")
     first_log = Path(os.environ["PGHOST"]) / "log"
-    with Cluster("".join(f"{name} = {setting}\n" for name, setting in copied)) as cluster:
+    further = Path(os.environ.get("BITKIT_CONFIG", os.devnull)).read_text()
+    with Cluster("".join(f"{name} = {setting}\n" for name, setting in copied) + further) as cluster:
         os.environ["PGHOST"] = str(cluster.folder)
         cluster.run("psql", "-Xq", "-d", "postgres", "-c", "CREATE DATABASE bitkit")
         cluster.run("psql", "-Xq", "-c", "CREATE EXTENSION bitkit")
@@ -73,10 +82,20 @@ def own_server():
             log.write((cluster.folder / "log").read_bytes())
 
 
-@pytest.fixture
-def db():
-    """A session in a new database that has bitkit."""
+@pytest.fixture(scope="session")
+def template(own_server):
+    """A database that has bitkit. Copying it takes a sixth of the time of CREATE EXTENSION."""
     with database() as session:
+        name = session.info.dbname
+        session.close()
+        yield name
+
+
+@pytest.fixture
+def db(template):
+    """A session in a new database that has bitkit, with the module loaded."""
+    with database(None, f"TEMPLATE {template}") as session:
+        session.execute("LOAD 'bitkit'")
         yield session
 
 

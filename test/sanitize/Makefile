@@ -5,7 +5,10 @@ RUNTIME := $(shell $(CLANG) -print-resource-dir)/lib/linux/libclang_rt
 ARCH := $(shell uname -m)
 
 SOURCES = $(wildcard src/*.c src/*/*.c src/*/*/*.c) test/sanitize/red_zones.c test/fuzz/driver.c
-OBJECTS = $(SOURCES:%.c=$(OUT)/%.o)
+# The source release that `make CROARING=folder` has linked, or else a library.
+ROARING_SOURCES = $(wildcard .croaring/src/*.c .croaring/src/*/*.c)
+ROARING_LIBRARY = $(if $(ROARING_SOURCES),,-L'$(BITKIT_DEPS)/libs/lib' -lroaring -Wl,-rpath,'$$ORIGIN/bitkit-libs')
+OBJECTS = $(patsubst %.c,$(OUT)/%.o,$(SOURCES) $(ROARING_SOURCES))
 WRAPPED := $(shell sed -nE 's/^WRAP.(\w+),.*/\1/p' test/sanitize/red_zones.c)
 
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -shared-libasan
@@ -18,8 +21,7 @@ all: $(OUT)/bitkit.so $(OUT)/start.so
 # -Bsymbolic keeps libFuzzer's hooks from being bound to the empty ones in the sanitizer's runtime.
 $(OUT)/bitkit.so: $(OBJECTS)
 	$(CLANG) -shared $(SANITIZERS) -o $@ $^ $(WRAPPED:%=-Wl,--wrap=%) -Wl,-Bsymbolic \
-		$(RUNTIME).fuzzer_no_main-$(ARCH).a -l:libstdc++.so.6 -lm \
-		-L'$(BITKIT_DEPS)/libs/lib' -lroaring -Wl,-rpath,'$$ORIGIN/bitkit-libs'
+		$(RUNTIME).fuzzer_no_main-$(ARCH).a -l:libstdc++.so.6 -lm $(ROARING_LIBRARY)
 
 # Left to start at the first malloc(), the runtime can do so inside gettext, and deadlock there.
 $(OUT)/start.so:
@@ -27,8 +29,9 @@ $(OUT)/start.so:
 	echo $(RUNTIME).asan-$(ARCH).so >$(OUT)/runtime
 
 $(OUT)/src/%.o: COVERAGE = -fsanitize=fuzzer-no-link
+$(OUT)/.croaring/%.o: SANITIZERS = -fsanitize=address
 $(OUT)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CLANG) $(SANITIZERS) $(COVERAGE) $(FLAGS) -isystem '$(BITKIT_DEPS)/libs/include' -c -o $@ $<
+	$(CLANG) $(SANITIZERS) $(COVERAGE) $(FLAGS) -isystem .croaring/include -isystem '$(BITKIT_DEPS)/libs/include' -c -o $@ $<
 
 -include $(OBJECTS:.o=.d)

@@ -2,9 +2,7 @@
 # Sourced in the top folder, under test/scratch. Stops the scratch server, and
 # gives its copy of PostgreSQL a module built with the sanitizers.
 
-build=.build/sanitized-$(echo "$BITKIT_PG_CONFIG" | cksum | cut -d ' ' -f 1)
-mkdir -p "$build"
-MAKEFLAGS='' flock "$build/lock" make -s -j "$(nproc)" -f test/sanitize/Makefile OUT="$build"
+build=$(test/sanitize/build "$BITKIT_PG_CONFIG")
 test/unprivileged "$PGHOST" pg_ctl stop --silent --pgdata=data
 install -m 755 "$build/bitkit.so" "$(pg_config --pkglibdir)"
 install -m 755 "$build/start.so" "$BITKIT_SCRATCH"
