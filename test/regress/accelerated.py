@@ -19,10 +19,23 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 from support import TOP, Cluster
 
-REPORT = TOP / ".build/results/accelerated.diffs"
+RESULTS = TOP / ".build/results/accelerated"
+REPORT = RESULTS / "regression.diffs"
 
 # For each test, why it differs, and a pattern that each such difference contains. They are those of PostgreSQL 15.
-EXPLAINED: dict[str, tuple[str, str]] = {}
+MARK_IS_OBJECT = ("a mark is a statistics object, so it is listed, owned and dropped like one", "bitkit_accelerated")
+EXPLAINED = {
+    "alter_generic": MARK_IS_OBJECT,
+    "alter_table": ("LIKE ... INCLUDING ALL copies a mark", "bitkit_accelerated_mark"),
+    "create_role": MARK_IS_OBJECT,
+    "create_table_like": ("LIKE ... INCLUDING ALL copies a mark", "_expr_stat"),
+    "dependency": MARK_IS_OBJECT,
+    "event_trigger": ("event triggers see marks made and dropped, and ours are listed", "STATISTICS|bitkit_"),
+    "foreign_data": ("bitkit's foreign-data wrapper and server are listed", "bitkit"),
+    "opr_sanity": ("these catalog queries also find bitkit's functions and operators", ""),
+    "stats_ext": (MARK_IS_OBJECT[0], r"bitkit_accelerated|\?column\?"),
+    "type_sanity": ("hll_hashval's input and receive functions differ in their arguments", "hll_hashval_in"),
+}
 
 SETUP = """
     CREATE SCHEMA bitkit; CREATE EXTENSION bitkit SCHEMA bitkit;
@@ -51,9 +64,9 @@ def run_suite(source, cluster):
     """The server reads the suite's data and writes beside its results, so both are in its folder."""
     suite = shutil.copytree(source / "src/test/regress", cluster.folder / "suite")
     include = f"-I{config('--includedir-server')}"
-    subprocess.run(["cc", "-shared", "-fPIC", include, suite / "regress.c", "-o", suite / "regress.so"], check=True)
-    for module in ["autoinc.so", "refint.so"]:
-        shutil.copy(Path(config("--pkglibdir")) / module, suite)
+    for module in [suite / "regress.c", source / "contrib/spi/autoinc.c", source / "contrib/spi/refint.c"]:
+        output = suite / f"{module.stem}.so"
+        subprocess.run(["cc", "-shared", "-fPIC", "-DREFINT_VERBOSE", include, module, "-o", output], check=True)
     shutil.copy(Path(config("--pgxs")).parents[1] / "test/regress/pg_regress", suite)
     with cluster.connect() as db:
         db.execute("CREATE DATABASE regression")
@@ -66,7 +79,7 @@ def run_suite(source, cluster):
     except subprocess.CalledProcessError as error:
         if error.returncode != 1:  # which says that some results differ
             raise
-    return suite / "expected", cluster.folder / "results"
+    shutil.copytree(cluster.folder / "results", RESULTS, dirs_exist_ok=True)
 
 
 def pieces(text):
@@ -101,9 +114,9 @@ def compare(expected, found):
     return harmless, others
 
 
-def judge(expected_folder, results_folder):
+def judge(expected_folder):
     """Returns the tests with differences that nothing explains."""
-    results, totals, unexplained, report = sorted(results_folder.glob("*.out")), Counter(), [], ""
+    results, totals, unexplained, report = sorted(RESULTS.glob("*.out")), Counter(), [], ""
     for result in results:
         name, found = result.stem, result.read_text(errors="replace")
         variants = [*expected_folder.glob(f"{name}.out"), *expected_folder.glob(f"{name}_[0-9].out")]
@@ -117,7 +130,6 @@ def judge(expected_folder, results_folder):
         if others:
             print(f"{name:24}{len(others):3}  {reason}")
         report += "".join(f"==== {name}: {reason}\n{difference}" for difference in others)
-    REPORT.parent.mkdir(parents=True, exist_ok=True)
     REPORT.write_text(report)
     print(f"{len(results)} tests, with " + ", ".join(f"{count} {kind}" for kind, count in totals.items()))
     print(f"{len(unexplained)} have differences that are not explained. {REPORT} has the differences above.")
@@ -129,10 +141,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("source", type=Path, metavar="SOURCE")
     source = parser.parse_args().source
+    version = config("--version").split()[1]
+    if f"PACKAGE_VERSION='{version}'" not in (source / "configure").read_text():
+        parser.error(f"{source} is not the source of PostgreSQL {version}, and minor versions differ in their results")
+    shutil.rmtree(RESULTS, ignore_errors=True)
     with Cluster(SETTINGS) as cluster:
-        unexplained = judge(*run_suite(source, cluster))
+        run_suite(source, cluster)
         assert not re.search("terminated by signal|TRAP|PANIC", (cluster.folder / "log").read_text(errors="replace"))
-    return 1 if unexplained else 0
+    return 1 if judge(source / "src/test/regress/expected") else 0
 
 
 if __name__ == "__main__":
