@@ -1,4 +1,4 @@
-"""The picture of docs/accuracy.md: bias and RMS error against the number of keys, as SVG."""
+"""The picture of docs/hll.md: bias and RMS error against the number of keys, as SVG."""
 
 import math
 

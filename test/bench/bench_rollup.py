@@ -44,7 +44,8 @@ def reads(db, events):
 
 
 def writes(db, rows):
-    db.execute("""CREATE TABLE plain (uid int, tag text); CREATE TABLE once (LIKE plain); CREATE TABLE thrice (LIKE plain);
+    db.execute("""CREATE TABLE plain (uid int, tag text); CREATE TABLE once (LIKE plain);
+                  CREATE TABLE thrice (LIKE plain);
                   CREATE TABLE plain_uuid (visitor uuid, tag text); CREATE TABLE numbered (LIKE plain_uuid);
                   SELECT rb_dictionary_create('numbers', 'uuid')""")
     db.execute(f"CREATE TABLE visits AS SELECT md5(uid::text)::uuid visitor, tag FROM events LIMIT {rows}")

@@ -47,7 +47,7 @@ def session(visits):
                 "login || site",
             ]
         ),
-        "SELECT count(DISTINCT uid) FILTER (WHERE site = 1), count(DISTINCT CASE WHEN site = 2 THEN uid END) FROM visits",
+        "SELECT count(DISTINCT uid) FILTER (WHERE site = 1), count(DISTINCT CASE site WHEN 2 THEN uid END) FROM visits",
         "SELECT site, count(DISTINCT login), avg(price), sum(big), min(at), bool_and(uid < 0) FROM visits GROUP BY 1",
         "SELECT site, count(*) FROM visits GROUP BY 1",
         "SELECT DISTINCT site, login FROM visits",

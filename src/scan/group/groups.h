@@ -43,7 +43,8 @@ extern void bk_groups_merge(BkGroups *groups, StringInfo fragment);
 
 /*
  * Once all rows are added, gives the keys and then the results of one more group, or returns false.
- * They are allocated in the current memory context, or else last until the next call.
+ * They are allocated in the current memory context, or else last until the next call. Groups come
+ * in the order of their numbers, unless they have been spilled.
  */
 extern bool bk_groups_next(BkGroups *groups, Datum *values, bool *nulls);
 

@@ -15,11 +15,17 @@ typedef struct Sum
 	int64 count;
 } Sum;
 
+/* The greatest rank wins, and none is below the zeros that an entry starts as. That saves a branch.
+ */
 typedef struct Extreme
 {
-	int64 value; /* means nothing while the count is 0 */
-	int64 count;
+	uint64 rank;
+	bool has_value;
 } Extreme;
+
+/* With more groups than this, the entries do not all stay in the processor's cache. */
+#define CACHED_GROUPS 4096
+#define PREFETCH_ROWS 32
 
 typedef struct IntegerReducer
 {
@@ -28,6 +34,21 @@ typedef struct IntegerReducer
 	bool has_argument;
 	Oid result_type;
 } IntegerReducer;
+
+/* Turns a value into its rank, and back. */
+static inline uint64
+rank_of(BkTotalKind kind, uint64 value)
+{
+	return value ^ (uint64) (kind == BK_TOTAL_MIN ? PG_INT64_MAX : PG_INT64_MIN);
+}
+
+static inline Size
+entry_size(BkTotalKind kind)
+{
+	return kind == BK_TOTAL_COUNT ? sizeof(int64)
+		   : kind == BK_TOTAL_SUM ? sizeof(Sum)
+								  : sizeof(Extreme);
+}
 
 static pg_attribute_always_inline void
 merge(BkTotalKind kind, void *entries, uint32 number, int128 value, int64 count)
@@ -42,11 +63,10 @@ merge(BkTotalKind kind, void *entries, uint32 number, int128 value, int64 count)
 	else
 	{
 		Extreme *extreme = (Extreme *) entries + number;
-		int64 other = extreme->count == 0 ? (int64) value : extreme->value;
+		uint64 rank = rank_of(kind, (uint64) value), held = extreme->rank;
 
-		extreme->value =
-			kind == BK_TOTAL_MIN ? Min(other, (int64) value) : Max(other, (int64) value);
-		extreme->count += count;
+		extreme->rank = Max(held, rank);
+		extreme->has_value = true;
 	}
 }
 
@@ -57,7 +77,17 @@ add_as(BkTotalKind kind, void *restrict entries, const uint32 *numbers, BkVector
 #define VALUE(i) (kind == BK_TOTAL_COUNT ? 0 : (int64) argument.values[i])
 	if (numbers != NULL)
 	{
-		for (int i = 0; i < count; i++)
+		int i = 0;
+
+		if (count > PREFETCH_ROWS && Max(numbers[0], numbers[count - 1]) > CACHED_GROUPS)
+			for (; i < count - PREFETCH_ROWS; i++)
+			{
+				__builtin_prefetch((char *) entries + numbers[i + PREFETCH_ROWS] * entry_size(kind),
+								   1);
+				if (!bk_vector_is_null(argument, i))
+					merge(kind, entries, numbers[i], VALUE(i), 1);
+			}
+		for (; i < count; i++)
 			if (!bk_vector_is_null(argument, i))
 				merge(kind, entries, numbers[i], VALUE(i), 1);
 	}
@@ -108,8 +138,8 @@ load(BkReducer *reducer, void *entry, StringInfo from)
 		merge(kind, entry, 0, 0, saved.count);
 	else if (kind == BK_TOTAL_SUM || kind == BK_TOTAL_AVERAGE)
 		merge(BK_TOTAL_SUM, entry, 0, saved.sum.value, saved.sum.count);
-	else if (saved.extreme.count > 0)
-		merge(kind, entry, 0, saved.extreme.value, saved.extreme.count);
+	else if (saved.extreme.has_value)
+		merge(kind, entry, 0, rank_of(kind, saved.extreme.rank), 1);
 }
 
 static NullableDatum
@@ -119,10 +149,14 @@ finish_count(pg_attribute_unused() BkReducer *reducer, void *entry)
 }
 
 static NullableDatum
-finish_extreme(pg_attribute_unused() BkReducer *reducer, void *entry)
+finish_extreme(BkReducer *reducer, void *entry)
 {
-	return (NullableDatum){Int64GetDatum(((Extreme *) entry)->value),
-						   ((Extreme *) entry)->count == 0};
+	const Extreme *extreme = entry;
+
+	if (!extreme->has_value)
+		return (NullableDatum){.isnull = true};
+	return (NullableDatum){
+		UInt64GetDatum(rank_of(((IntegerReducer *) reducer)->kind, extreme->rank)), false};
 }
 
 static NullableDatum

@@ -65,19 +65,18 @@ bk_aggregation_add_reducer(BkAggregation *aggregation, BkReducer *reducer, const
 	bk_groups_add_reducer(aggregation->groups, reducer);
 }
 
-static BkVector *
-evaluate_all(const List *expressions, const BkBatch *batch)
+BkVector *
+bk_evaluate_all(const List *expressions, int first, const BkBatch *batch)
 {
 	BkVector *vectors = palloc(list_length(expressions) * sizeof(BkVector));
 
-	for (int i = 0; i < list_length(expressions); i++)
-		vectors[i] = bk_expression_evaluate(list_nth(expressions, i), batch);
+	for (int i = first; i < list_length(expressions); i++)
+		vectors[i - first] = bk_expression_evaluate(list_nth(expressions, i), batch);
 	return vectors;
 }
 
-/* Narrows the batch, and its rows' group numbers if there are any, to what passes a FILTER. */
-static void
-apply_filter(BkExpression *filter, BkBatch *batch, BkRowGroups *groups)
+void
+bk_apply_filter(BkExpression *filter, BkBatch *batch, BkRowGroups *groups)
 {
 	const Datum *passes = bk_expression_evaluate(filter, batch).values;
 	HeapTupleHeader *tuples = palloc(batch->count * sizeof(HeapTupleHeader));
@@ -97,8 +96,8 @@ apply_filter(BkExpression *filter, BkBatch *batch, BkRowGroups *groups)
 static void
 add_slice(BkAggregation *aggregation, const BkBatch *slice)
 {
-	BkRowGroups of_all =
-		bk_groups_find(aggregation->groups, evaluate_all(aggregation->keys, slice), slice->count);
+	BkRowGroups of_all = bk_groups_find(aggregation->groups,
+										bk_evaluate_all(aggregation->keys, 0, slice), slice->count);
 
 	for (int r = 0; r < list_length(aggregation->inputs); r++)
 	{
@@ -107,10 +106,10 @@ add_slice(BkAggregation *aggregation, const BkBatch *slice)
 		BkBatch rows = *slice;
 
 		if (inputs->filter != NULL)
-			apply_filter(inputs->filter, &rows, &groups);
+			bk_apply_filter(inputs->filter, &rows, &groups);
 		if (rows.count > 0)
-			bk_groups_add(aggregation->groups, r, groups, evaluate_all(inputs->arguments, &rows),
-						  rows.count);
+			bk_groups_add(aggregation->groups, r, groups,
+						  bk_evaluate_all(inputs->arguments, 0, &rows), rows.count);
 	}
 }
 

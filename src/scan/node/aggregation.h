@@ -39,4 +39,10 @@ extern bool bk_aggregation_store_group(BkAggregation *aggregation, TupleTableSlo
 
 extern void bk_aggregation_reset(BkAggregation *aggregation);
 
+/* A vector for each expression from the `first` on. */
+extern BkVector *bk_evaluate_all(const List *expressions, int first, const BkBatch *batch);
+
+/* Narrows the batch, and its rows' group numbers if there are any, to what passes a FILTER. */
+extern void bk_apply_filter(BkExpression *filter, BkBatch *batch, BkRowGroups *groups);
+
 #endif
