@@ -2,10 +2,10 @@
 --: Aggregate support: finds how far each id got.
 CREATE FUNCTION @RB@_funnel_final(internal) RETURNS @TYPE@[] AS 'MODULE_PATHNAME', 'bk_@RB@_funnel_final' @PURE@;
 
---@ each AT,WITHIN,SYMBOL bigint,bigint,trans timestamp,interval,trans_interval timestamptz,interval,trans_interval
+--@ each AT,WITHIN,PLAIN,SYMBOL bigint,bigint,trans,trans timestamp,interval,trans,trans_interval timestamptz,interval,trans,trans_interval date,interval,trans_date,trans_date
 --: Aggregate support: records an event.
 CREATE FUNCTION @RB@_funnel_trans(internal, bigint, @AT@, boolean[]) RETURNS internal
-    AS 'MODULE_PATHNAME', 'bk_@RB@_funnel_trans' @PURE_ON_NULL@;
+    AS 'MODULE_PATHNAME', 'bk_@RB@_funnel_@PLAIN@' @PURE_ON_NULL@;
 
 --: Aggregate support: records an event.
 CREATE FUNCTION @RB@_funnel_trans(internal, bigint, @AT@, boolean[], @WITHIN@) RETURNS internal

@@ -17,7 +17,7 @@
 #ifndef BITKIT_COMMON_BUILDER_H
 #define BITKIT_COMMON_BUILDER_H
 
-#define BK_BUILDER_MAX_COLUMNS 3
+#define BK_BUILDER_MAX_COLUMNS 4
 
 /*
  * columns[c][row] is argument c of the aggregate, and is never NULL. An integer of any width is

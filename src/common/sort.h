@@ -13,4 +13,12 @@ extern void bk_sort_int64(int64 *items, Size count);
 /* Sorts and removes duplicates. Returns how many are left. */
 extern Size bk_sort_unique_uint64(uint64 *items, Size count);
 
+#define BK_SORT_RECORD_BYTES 20
+
+/*
+ * Sorts records by the two uint64 that they start with. It takes little memory however many they
+ * are, and loses none if it is cancelled.
+ */
+extern void bk_sort_records(void *records, Size count);
+
 #endif

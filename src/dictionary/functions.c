@@ -36,8 +36,8 @@ bk_without_numbering(void (*work)(void *), void *argument)
 	PG_END_TRY();
 }
 
-static Oid
-sql_type(BkKeyType type)
+Oid
+bk_dictionary_sql_type(BkKeyType type)
 {
 	return type == BK_KEY_INTEGER ? INT8OID
 		   : type == BK_KEY_TEXT  ? TEXTOID
@@ -45,18 +45,18 @@ sql_type(BkKeyType type)
 								  : BYTEAOID;
 }
 
-static void
-open_for_keys(BkDictionary *dictionary, Oid id, BkKeyType key_type, AclMode right)
+void
+bk_dictionary_open_for(BkDictionary *dictionary, Oid id, BkKeyType key_type, AclMode right)
 {
 	bk_dictionary_check_right(id, right);
 	bk_dictionary_open(dictionary, id, right == ACL_SELECT ? AccessShareLock : RowExclusiveLock);
-	bk_dictionary_check_key_type(dictionary, sql_type(key_type));
+	bk_dictionary_check_key_type(dictionary, bk_dictionary_sql_type(key_type));
 }
 
 static BkKeyTable *
 table_of_key(FunctionCallInfo fcinfo, BkKeyType key_type)
 {
-	BkKeyTable *keys = bk_key_table_create(bk_key_equality(sql_type(key_type)), 1);
+	BkKeyTable *keys = bk_key_table_create(bk_key_equality(bk_dictionary_sql_type(key_type)), 1);
 
 	bk_key_table_add(keys, &(BkVector){&fcinfo->args[1].value, NULL}, 1, &(uint32){0});
 	return keys;
@@ -67,7 +67,7 @@ find_numbers(Oid id, BkKeyType key_type, const BkKeyTable *keys, Snapshot snapsh
 {
 	BkDictionary dictionary;
 
-	open_for_keys(&dictionary, id, key_type, ACL_SELECT);
+	bk_dictionary_open_for(&dictionary, id, key_type, ACL_SELECT);
 	bk_find_numbers(&dictionary, keys, snapshot, numbers);
 	bk_dictionary_close(&dictionary);
 }
@@ -97,14 +97,14 @@ give_numbers(Oid id, BkKeyType key_type, const BkKeyTable *keys, int32 *numbers)
 		PreventCommandIfReadOnly("rb_id() of a new key");
 		PreventCommandIfParallelMode("rb_id() of a new key");
 	}
-	open_for_keys(&dictionary, id, key_type, ACL_SELECT);
+	bk_dictionary_open_for(&dictionary, id, key_type, ACL_SELECT);
 
 	bool has_new_keys = bk_claim_numbers(&dictionary, keys, numbers, &(bool){false}) > 0;
 
 	bk_dictionary_close(&dictionary);
 	if (!has_new_keys)
 		return;
-	open_for_keys(&dictionary, id, key_type, ACL_INSERT);
+	bk_dictionary_open_for(&dictionary, id, key_type, ACL_INSERT);
 	bk_assign_numbers(&dictionary, keys, numbers);
 	bk_dictionary_close(&dictionary);
 }
@@ -142,7 +142,7 @@ BK_KEYED_FUNCTION(bk_rb_dictionary_forget_bigint, bk_rb_dictionary_forget_text,
 {
 	BkDictionary dictionary;
 
-	open_for_keys(&dictionary, PG_GETARG_OID(0), key_type, ACL_SELECT);
+	bk_dictionary_open_for(&dictionary, PG_GETARG_OID(0), key_type, ACL_SELECT);
 	bk_dictionary_close(&dictionary);
 	SPI_connect();
 	if (SPI_execute_with_args(

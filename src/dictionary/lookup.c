@@ -8,6 +8,7 @@
 #include "prelude.h"
 
 #include "access/xact.h"
+#include "catalog/catalog.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "storage/predicate.h"

@@ -5,6 +5,7 @@
 #include "access/relation.h"
 #include "access/stratnum.h"
 #include "access/xact.h"
+#include "catalog/catalog.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_trigger.h"

@@ -1,5 +1,8 @@
 """rb_funnel_agg against self-joins in plain SQL."""
 
+import itertools
+import random
+
 import pytest
 from support.roaring_model import both_widths
 
@@ -24,11 +27,11 @@ def load(db, rows, ids, times, groups=1, spread=1):
 def by_joins(db, within, part="part"):
     """For each group, the sorted ids of each step."""
     limit = "true" if within is None else f"c.at - b.start <= {within}"
-    chain = f"""SELECT DISTINCT part, id, start, c.at FROM %s b JOIN e c USING (part, id)
-                WHERE c.kind & %d > 0 AND c.at > b.at AND {limit}"""
+    chain = f"""SELECT part, id, start, c.at, used || c.row AS used FROM %s b JOIN e c USING (part, id)
+                WHERE c.kind & %d > 0 AND c.at >= b.at AND c.row <> ALL (used) AND {limit}"""
     rows = db.rows(f"""
-        WITH e AS (SELECT {part} AS part, id, at, kind FROM events),
-             s1 AS (SELECT part, id, at AS start, at FROM e WHERE kind & 1 = 1),
+        WITH e AS (SELECT {part} AS part, id, at, kind, ctid AS row FROM events),
+             s1 AS (SELECT part, id, at AS start, at, ARRAY[row] AS used FROM e WHERE kind & 1 = 1),
              s2 AS ({chain % ("s1", 2)}), s3 AS ({chain % ("s2", 4)})
         SELECT part, array_agg(DISTINCT id) FILTER (WHERE step = 1), array_agg(DISTINCT id) FILTER (WHERE step = 2),
                array_agg(DISTINCT id) FILTER (WHERE step = 3)
@@ -132,6 +135,41 @@ def test_extreme_times_and_32_steps(shared_db):
         SELECT ARRAY(SELECT #unnest(f)) FROM (
             SELECT rb_funnel_agg(id, at, array_fill(true, '{32}')) f
             FROM generate_series(1, 40) id, generate_series(1, id) at) s""") == list(range(40, 8, -1))
+
+
+def test_rows_of_one_instant_in_any_order_each_once(db):
+    draw = random.Random(5)
+    people = [[draw.randrange(32) & draw.randrange(32) for _ in range(draw.randint(1, 6))] for _ in range(400)]
+    db.execute("CREATE TABLE tied (id int, kind int)")
+    db.cursor().executemany("INSERT INTO tied SELECT %s, unnest(%s::int[])", list(enumerate(people)))
+
+    def reaches(kinds, depth):
+        orders = itertools.permutations(kinds, depth)
+        return any(all(kind >> step & 1 for step, kind in enumerate(order)) for order in orders)
+
+    steps = ", ".join(f"kind & {1 << step} > 0" for step in range(5))
+    found = db.rows(f"SELECT rb_to_array(unnest(rb_funnel_agg(id, 0, ARRAY[{steps}], 0))) FROM tied")
+    assert found == [([id for id, kinds in enumerate(people) if reaches(kinds, depth)],) for depth in range(1, 6)]
+
+
+def test_a_crowded_instant_keeps_the_row_that_matters(shared_db):
+    query = """SELECT #(rb_funnel_agg(1, 0, ARRAY[true, n = 5000, n > 1, n = %s]))[4] FROM generate_series(1, 5000) n"""
+    assert [shared_db.value(query, [last]) for last in (4999, 5000)] == [1, 0]
+
+
+@both_widths
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin", "America/Sao_Paulo"])
+def test_dates_count_whole_days(db, width, zone):
+    """Each id takes a week from one day of 2018, on either side of the clock changes."""
+    db.execute(f"""SET timezone = '{zone}'; CREATE TABLE weeks AS
+        SELECT id, date '2018-01-01' + id + 7 * step AS day, step
+        FROM generate_series(0, 364) id, generate_series(0, 1) step
+        UNION ALL VALUES (-1, date '1999-12-30', 0), (-1, '2000-01-06', 1),
+                         (-2, '2026-01-01', 0), (-2, 'infinity', 1)""")
+    query = f"SELECT #({width.prefix}_funnel_agg(id, day, ARRAY[step = 0, step = 1]%s))[2] FROM weeks"
+    for batches in (True, False):
+        db.execute(f"SET bitkit.enable_batch_scan = {batches}")
+        assert [db.value(query % within) for within in (", '7 days'", ", '167 hours'", "")] == [366, 0, 367]
 
 
 def test_a_day_is_24_hours(shared_db):

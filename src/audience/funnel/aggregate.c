@@ -7,17 +7,18 @@
 #include "prelude.h"
 
 #include "utils/array.h"
+#include "utils/date.h"
 #include "utils/timestamp.h"
 
 #include "audience/bitmap_array.h"
-#include "audience/funnel/chains.h"
 #include "audience/funnel/init.h"
+#include "audience/funnel/limits.h"
 #include "audience/funnel/log.h"
+#include "audience/funnel/reached.h"
+#include "audience/funnel_report/aggregate.h"
 #include "common/builder.h"
 #include "common/large_result.h"
 #include "roaring/sql/datum.h"
-
-#define NO_LIMIT PG_UINT64_MAX
 
 typedef enum Argument
 {
@@ -35,13 +36,6 @@ typedef struct Funnel
 	int step_count; /* 0 until a row is not skipped */
 } Funnel;
 
-static __attribute__((noreturn)) void
-negative_within(void)
-{
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("\"within\" of a funnel must not be negative"));
-}
-
 static inline Datum
 within_argument(FunctionCallInfo fcinfo)
 {
@@ -58,23 +52,14 @@ within_number(FunctionCallInfo fcinfo)
 	int64 within = DatumGetInt64(within_argument(fcinfo));
 
 	if (unlikely(within < 0))
-		negative_within();
+		bk_refuse_negative_within();
 	return within;
 }
 
 static inline uint64
 within_microseconds(FunctionCallInfo fcinfo)
 {
-	const Interval *within = DatumGetIntervalP(within_argument(fcinfo));
-	int128 microseconds = (int128) within->day * USECS_PER_DAY + within->time;
-
-	if (unlikely(within->month != 0))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"within\" of a funnel must not have months or years"),
-				errdetail("They have no fixed length."), errhint("Give the limit in days."));
-	if (unlikely(microseconds < 0))
-		negative_within();
-	return (uint64) Min(microseconds, (int128) NO_LIMIT);
+	return bk_within_microseconds(DatumGetIntervalP(within_argument(fcinfo)));
 }
 
 static __attribute__((noreturn)) void
@@ -87,16 +72,11 @@ varies_in_group(const char *what)
 static pg_noinline void
 set_step_count(Funnel *funnel, ArrayType *steps)
 {
-	if (ARR_NDIM(steps) != 1)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("steps of a funnel must be a one-dimensional array that is not empty"));
-	if (ARR_DIMS(steps)[0] > BK_MAX_FUNNEL_STEPS)
-		ereport(
-			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("funnel has too many steps"),
-			errdetail("It has %d, and the limit is %d.", ARR_DIMS(steps)[0], BK_MAX_FUNNEL_STEPS));
+	int count = bk_checked_step_count(steps);
+
 	if (funnel->step_count != 0)
 		varies_in_group("the number of steps");
-	funnel->step_count = ARR_DIMS(steps)[0];
+	funnel->step_count = count;
 }
 
 static inline uint32
@@ -125,15 +105,15 @@ create_funnel(FunctionCallInfo fcinfo, uint64 within)
 	return funnel;
 }
 
-/* Both kinds of timestamp are a bigint of microseconds, so `at` is read in one way. */
+/* Both kinds of timestamp are a bigint of microseconds, and a date is widened to one of days. */
 static pg_attribute_always_inline void
 add_event(Funnel *funnel, BkWidth width, Datum id, Datum at, Datum steps)
 {
 	BkEvent event = {.id = bk_checked_member(DatumGetInt64(id), width),
 					 .time = bk_event_time(DatumGetInt64(at)),
-					 .steps = step_bits(funnel, DatumGetArrayTypeP(steps))};
+					 .what = step_bits(funnel, DatumGetArrayTypeP(steps))};
 
-	if (event.steps != 0)
+	if (event.what != 0)
 		bk_event_log_add(&funnel->log, event);
 }
 
@@ -153,7 +133,8 @@ add_row(FunctionCallInfo fcinfo, BkWidth width, uint64 within)
 
 BK_ROARING_FUNCTION(bk_rb_funnel_trans, bk_rb64_funnel_trans)
 {
-	return add_row(fcinfo, width, PG_NARGS() > ARG_WITHIN ? within_number(fcinfo) : NO_LIMIT);
+	return add_row(fcinfo, width,
+				   PG_NARGS() > ARG_WITHIN ? within_number(fcinfo) : BK_NO_TIME_LIMIT);
 }
 
 BK_ROARING_FUNCTION(bk_rb_funnel_trans_interval, bk_rb64_funnel_trans_interval)
@@ -161,18 +142,25 @@ BK_ROARING_FUNCTION(bk_rb_funnel_trans_interval, bk_rb64_funnel_trans_interval)
 	return add_row(fcinfo, width, within_microseconds(fcinfo));
 }
 
+BK_ROARING_FUNCTION(bk_rb_funnel_trans_date, bk_rb64_funnel_trans_date)
+{
+	fcinfo->args[ARG_AT].value = Int64GetDatum(PG_GETARG_DATEADT(ARG_AT));
+	return add_row(fcinfo, width,
+				   PG_NARGS() > ARG_WITHIN ? within_microseconds(fcinfo) / USECS_PER_DAY
+										   : BK_NO_TIME_LIMIT);
+}
+
 BK_ROARING_FUNCTION(bk_rb_funnel_final, bk_rb64_funnel_final)
 {
 	Funnel *funnel = (Funnel *) PG_GETARG_POINTER(ARG_STATE);
-	BkChains chains;
+	BkReached reached;
 
 	if (funnel->step_count == 0)
 		PG_RETURN_NULL();
-	bk_chains_begin(&chains, funnel->step_count, funnel->within);
-	bk_event_log_read(&funnel->log, bk_chains_consume, &chains);
-	bk_chains_end(&chains);
-	return bk_final_result(fcinfo,
-						   bk_bitmap_array(fcinfo, chains.reached, funnel->step_count, width));
+	bk_reached_begin(&reached, funnel->step_count, funnel->within);
+	bk_event_log_read(&funnel->log, bk_reached_consume, &reached);
+	bk_reached_end(&reached);
+	return bk_final_result(fcinfo, bk_bitmap_array(fcinfo, reached.ids, funnel->step_count, width));
 }
 
 static pg_attribute_always_inline void
@@ -201,9 +189,12 @@ bk_funnel_init(void)
 	static const BkBuilder builders[] = {
 		{bk_rb_funnel_trans, ARG_STEPS, .add_rows = add_narrow_rows},
 		{bk_rb_funnel_trans_interval, ARG_STEPS, .add_rows = add_narrow_rows},
+		{bk_rb_funnel_trans_date, ARG_STEPS, .add_rows = add_narrow_rows},
+		{bk_rb64_funnel_trans_date, ARG_STEPS, .add_rows = add_wide_rows},
 		{bk_rb64_funnel_trans, ARG_STEPS, .add_rows = add_wide_rows},
 		{bk_rb64_funnel_trans_interval, ARG_STEPS, .add_rows = add_wide_rows},
 	};
 
 	bk_register_builders(builders, lengthof(builders));
+	bk_funnel_report_init();
 }

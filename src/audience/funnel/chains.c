@@ -1,75 +1,64 @@
 /*
- * Of all the chains that have reached a step, only the one that started last matters: whatever
- * event is in time for another is in time for that one. So one start time for each step is enough.
+ * Instants of several rows. A row may be several steps, so giving each step a row of its own is a
+ * bipartite matching. It is found by augmenting paths, one step after another.
  */
 #include "prelude.h"
 
 #include "audience/funnel/chains.h"
 
-#define EVENTS_BETWEEN_CHECKS 65536
+#define NO_STEP PG_UINT8_MAX
 
+/* A step that as many rows offer as there are steps always gets one, so it needs no more. */
 void
-bk_chains_begin(BkChains *chains, int step_count, uint64 within)
+bk_instant_add(BkInstant *instant, uint32 steps)
 {
-	Assert(step_count >= 1 && step_count <= BK_MAX_FUNNEL_STEPS);
-	*chains = (BkChains){.within = within, .reached = palloc(step_count * sizeof(BkAccumulator))};
-	for (int i = 0; i < step_count; i++)
-		bk_accumulator_init(&chains->reached[i], BK_OR);
-}
+	bool is_needed = false;
 
-/* Later steps go first, so that one moment cannot take a chain through two steps. */
-static inline void
-apply_moment(BkChains *chains)
-{
-	uint64 time = chains->moment.time;
-
-	for (int step = Min(chains->depth, BK_MAX_FUNNEL_STEPS - 1); step >= 0; step--)
+	if (instant->count == 1)
+		for (int step = 0; step < BK_MAX_FUNNEL_STEPS; step++)
+			instant->offers[step] = instant->rows[0] >> step & 1;
+	for (uint32 rest = steps; rest != 0; rest &= rest - 1)
 	{
-		uint64 start = step == 0 ? time : chains->starts[step - 1];
+		uint8 *offers = &instant->offers[pg_rightmost_one_pos32(rest)];
 
-		if ((chains->moment.steps >> step & 1) && time - start <= chains->within)
-		{
-			chains->starts[step] = start;
-			chains->depth = Max(chains->depth, step + 1);
-		}
+		is_needed |= *offers < BK_MAX_FUNNEL_STEPS;
+		*offers += *offers < BK_MAX_FUNNEL_STEPS;
 	}
+	instant->steps |= steps;
+	if (is_needed)
+		instant->rows[instant->count++] = steps;
 }
 
-static inline void
-finish_id(BkChains *chains)
+/* Gives the step a free row, or one whose step can be given another. */
+static bool
+find_row(const BkInstant *instant, int step, uint8 *step_of_row, uint32 *tried)
 {
-	for (int i = 0; i < chains->depth; i++)
-		bk_accumulator_add_member(&chains->reached[i], chains->moment.id);
-	chains->depth = 0;
-}
-
-void
-bk_chains_consume(void *argument, const BkEvent *events, Size count)
-{
-	BkChains *chains = argument;
-
-	for (Size i = 0; i < count; i++)
-	{
-		const BkEvent *event = &events[i];
-
-		Assert(!bk_event_precedes(event, &chains->moment));
-		if (i % EVENTS_BETWEEN_CHECKS == 0)
-			CHECK_FOR_INTERRUPTS();
-		if (event->time == chains->moment.time && event->id == chains->moment.id)
+	*tried |= (uint32) 1 << step;
+	for (int pass = 0; pass < 2; pass++)
+		for (int row = 0; row < instant->count; row++)
 		{
-			chains->moment.steps |= event->steps;
-			continue;
+			int holder = step_of_row[row];
+
+			if ((instant->rows[row] >> step & 1) &&
+				(holder == NO_STEP || (pass == 1 && !(*tried >> holder & 1) &&
+									   find_row(instant, holder, step_of_row, tried))))
+			{
+				step_of_row[row] = (uint8) step;
+				return true;
+			}
 		}
-		apply_moment(chains);
-		if (event->id != chains->moment.id)
-			finish_id(chains);
-		chains->moment = *event;
-	}
+	return false;
 }
 
-void
-bk_chains_end(BkChains *chains)
+int
+bk_instant_match(const BkInstant *instant, int depth)
 {
-	apply_moment(chains);
-	finish_id(chains);
+	uint8 step_of_row[lengthof(instant->rows)];
+	int step = depth;
+
+	CHECK_FOR_INTERRUPTS();
+	memset(step_of_row, NO_STEP, instant->count);
+	while (step < BK_MAX_FUNNEL_STEPS && find_row(instant, step, step_of_row, &(uint32){0}))
+		step++;
+	return step - depth;
 }

@@ -1,27 +1,77 @@
-/* Finds how far each id got through a funnel, from its events in order. */
+/*
+ * How far one person's chains get through an ordered funnel, an instant at a time.
+ *
+ * Steps are counted from 0 here, and a set of them is a word with a bit for each. A chain's depth
+ * is how many it has done.
+ */
 #ifndef BITKIT_AUDIENCE_FUNNEL_CHAINS_H
 #define BITKIT_AUDIENCE_FUNNEL_CHAINS_H
 
-#include "audience/funnel/event.h"
-#include "roaring/core/accumulator.h"
+#include "port/pg_bitutils.h"
 
+#include "audience/funnel/event.h"
+
+/* A person's rows of one time. A chain may take them in any order, each once. */
+typedef struct BkInstant
+{
+	uint64 time;
+	uint32 steps; /* those that any row is */
+	int count;
+	uint8 offers[BK_MAX_FUNNEL_STEPS]; /* how many rows are each step; set from the second row */
+	uint32 rows[1 + BK_MAX_FUNNEL_STEPS * BK_MAX_FUNNEL_STEPS];
+} BkInstant;
+
+static inline void
+bk_instant_begin(BkInstant *instant, uint64 time, uint32 steps)
+{
+	instant->time = time;
+	instant->steps = instant->rows[0] = steps;
+	instant->count = 1;
+}
+
+extern void bk_instant_add(BkInstant *instant, uint32 steps);
+extern int bk_instant_match(const BkInstant *instant, int depth);
+
+/* How many further steps a chain of this depth can take at the instant. */
+static inline int
+bk_instant_reach(const BkInstant *instant, int depth)
+{
+	uint64 ahead = (uint64) instant->steps >> depth;
+
+	return unlikely(instant->count > 1) && (ahead & 3) == 3 ? bk_instant_match(instant, depth)
+															: (int) (ahead & 1);
+}
+
+/*
+ * Of all the chains that have reached a step, only the one that started last matters: whatever
+ * event is in time for another is in time for that one. So one start time for each step is enough.
+ */
 typedef struct BkChains
 {
 	uint64 within;
-	BkAccumulator *reached; /* for each step, the ids that got that far */
-
-	/* The id that is being read. */
-	BkEvent moment; /* its events at the latest time, merged and not yet applied */
-	int depth;      /* how many steps it has done */
-	uint64 starts[BK_MAX_FUNNEL_STEPS]; /* for each of those, the latest start that leads to it */
+	int depth; /* the greatest of any chain; setting it to 0 ends them all */
+	uint64 starts[BK_MAX_FUNNEL_STEPS];
 } BkChains;
 
-extern void bk_chains_begin(BkChains *chains, int step_count, uint64 within);
+/* Deeper chains go first, so that none takes a row twice. */
+static inline void
+bk_chains_advance(BkChains *chains, const BkInstant *instant, bool may_start)
+{
+	uint32 next_steps =
+		instant->steps & (uint32) ((UINT64CONST(2) << chains->depth) - 1) & (may_start ? ~0U : ~1U);
 
-/* A BkEventConsumer. */
-extern void bk_chains_consume(void *argument, const BkEvent *events, Size count);
+	while (next_steps != 0)
+	{
+		int depth = pg_leftmost_one_pos32(next_steps);
+		uint64 start = depth == 0 ? instant->time : chains->starts[depth - 1];
 
-/* After this, `reached` is complete. */
-extern void bk_chains_end(BkChains *chains);
+		next_steps ^= (uint32) 1 << depth;
+		if (instant->time - start > chains->within)
+			continue;
+		for (int end = depth + bk_instant_reach(instant, depth); depth < end; depth++)
+			chains->starts[depth] = start;
+		chains->depth = Max(chains->depth, depth);
+	}
+}
 
 #endif

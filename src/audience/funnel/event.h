@@ -2,15 +2,19 @@
 #ifndef BITKIT_AUDIENCE_FUNNEL_EVENT_H
 #define BITKIT_AUDIENCE_FUNNEL_EVENT_H
 
+#include "common/sort.h"
+
 #define BK_MAX_FUNNEL_STEPS 32
 
 /* Packed into 20 bytes, because the time goes into moving events about. */
 typedef struct __attribute__((packed, aligned(4))) BkEvent
 {
 	uint64 id;
-	uint64 time;  /* see bk_event_time() */
-	uint32 steps; /* bit i is set if the event is step i + 1 */
+	uint64 time; /* see bk_event_time() */
+	uint32 what; /* in rb_funnel_agg, a bit for each step that it is; see BkFunnelRules too */
 } BkEvent;
+
+StaticAssertDecl(sizeof(BkEvent) == BK_SORT_RECORD_BYTES, "events are sorted as records");
 
 /* Shifts a signed time so that it is ordered as unsigned, and a difference cannot overflow. */
 static inline uint64
@@ -27,8 +31,5 @@ bk_event_precedes(const BkEvent *a, const BkEvent *b)
 
 /* Takes the next few events of a sorted stream. */
 typedef void (*BkEventConsumer)(void *argument, const BkEvent *events, Size count);
-
-/* Sorts by id and then by time, in place. If it is cancelled, no event has been lost. */
-extern void bk_sort_events(BkEvent *events, Size count);
 
 #endif

@@ -59,7 +59,7 @@ find_or_create_pool(MemoryContext memory)
 static void
 spill(BkEventPool *pool, BkEventLog *log)
 {
-	bk_sort_events(log->events, log->count);
+	bk_sort_records(log->events, log->count);
 	bk_append_run(&pool->file, &log->last_run, log->events, log->count);
 	log->events = log->small_buffer;
 	log->count = 0;
@@ -145,7 +145,7 @@ bk_event_log_make_room(BkEventLog *log)
 void
 bk_event_log_read(BkEventLog *log, BkEventConsumer consume, void *argument)
 {
-	bk_sort_events(log->events, log->count);
+	bk_sort_records(log->events, log->count);
 	if (log->last_run.count > 0)
 		bk_merge_runs(&log->pool->file, &log->last_run, log->events, log->count, consume, argument);
 	else

@@ -122,6 +122,29 @@ bk_append_run(BkRunFile *file, BkRun *last, const BkEvent *events, Size count)
 	*last = end_run(file, run);
 }
 
+void
+bk_append_block(BkRunFile *file, BkRun *last, const void *data, Size size)
+{
+	if (file->owner == NULL)
+		create_file(file);
+
+	BkRun block = begin_run(file, *last);
+
+	append_bytes(file, data, size);
+	*last = (BkRun){block.offset, (int64) size};
+}
+
+StringInfoData
+bk_take_block(const BkRunFile *file, BkRun *last)
+{
+	int size = (int) (sizeof(BkRun) + last->count);
+	StringInfoData block = {palloc(size), size, size, sizeof(BkRun)};
+
+	read_bytes(file, last->offset, block.data, size);
+	memcpy(last, block.data, sizeof(BkRun));
+	return block;
+}
+
 /* Returns false at the end of the run. */
 static bool
 read_block(const BkRunFile *file, Cursor *cursor)

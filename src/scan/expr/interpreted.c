@@ -127,8 +127,8 @@ row_type_of(const List *columns)
 
 	TupleDesc descriptor = CreateTemplateTupleDesc(width);
 
-	for (AttrNumber number = 1; number <= width; number++)
-		TupleDescInitBuiltinEntry(descriptor, number, "unused", BOOLOID, -1, 0);
+	for (int number = 1; number <= width; number++)
+		TupleDescInitBuiltinEntry(descriptor, (AttrNumber) number, "unused", BOOLOID, -1, 0);
 	foreach (item, columns)
 	{
 		Var *column = lfirst(item);
