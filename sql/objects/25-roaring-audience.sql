@@ -37,8 +37,18 @@ CREATE FUNCTION @RB@_eval_trans(rb_agg_state, text, text, @TYPE@) RETURNS rb_agg
 CREATE FUNCTION @RB@_eval_final(rb_agg_state) RETURNS @TYPE@
     AS 'MODULE_PATHNAME', 'bk_@RB@_eval_final' @PURE_ON_NULL@;
 
---: The members for whom an expression of tags holds. A tag with no row is the empty set.
+--: The members for whom an expression of tags holds. A tag with no row is an error.
 CREATE AGGREGATE @RB@_eval_agg(expression text, tag text, bitmap @TYPE@) (
+    STYPE = rb_agg_state, SSPACE = 32768, SFUNC = @RB@_eval_trans, COMBINEFUNC = rb_eval_combine,
+    FINALFUNC = @RB@_eval_final, PARALLEL = SAFE
+);
+
+--: Aggregate support: adds a row to its tag, and notes whether tags may be missing.
+CREATE FUNCTION @RB@_eval_trans(rb_agg_state, text, text, @TYPE@, boolean) RETURNS rb_agg_state
+    AS 'MODULE_PATHNAME', 'bk_@RB@_eval_trans' @PURE_ON_NULL@;
+
+--: The members for whom an expression of tags holds. With missing_ok, a tag with no row is the empty set.
+CREATE AGGREGATE @RB@_eval_agg(expression text, tag text, bitmap @TYPE@, missing_ok boolean) (
     STYPE = rb_agg_state, SSPACE = 32768, SFUNC = @RB@_eval_trans, COMBINEFUNC = rb_eval_combine,
     FINALFUNC = @RB@_eval_final, PARALLEL = SAFE
 );

@@ -147,6 +147,14 @@ bk_accumulator_list_final(FunctionCallInfo fcinfo, const BkAccumulatorListKind *
 	return list;
 }
 
+void
+bk_require_label(FunctionCallInfo fcinfo, int argument, const BkAccumulatorListKind *kind)
+{
+	if (PG_ARGISNULL(argument))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("%s must not be null", kind->label_name));
+}
+
 BkAccumulatorList *
 bk_accumulator_list_resume(FunctionCallInfo fcinfo, const BkAccumulatorListKind *kind,
 						   const char *label, Size label_length)

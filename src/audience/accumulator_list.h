@@ -28,10 +28,13 @@ struct BkAccumulatorList
 	const char *label;
 	Size label_length;
 	Datum toasted_label; /* as a table holds it, if it came from one; otherwise 0 */
-	const void *plan;    /* what `start` made of the label */
+	void *plan;          /* what `start` made of the label */
 	BkAccumulator *accumulators;
 	int count;
 };
+
+/* Raises 22004 if the argument that is the label is NULL. */
+extern void bk_require_label(FunctionCallInfo fcinfo, int argument, const BkAccumulatorListKind *kind);
 
 /* The state in argument 0, made if there is none. Raises an error if the label has changed. */
 extern BkAccumulatorList *bk_accumulator_list_resume(FunctionCallInfo fcinfo,

@@ -38,12 +38,12 @@ bk_counters_add(BkAccumulator *slices, int bit, const BkSet *set)
  * enough below; where it has a zero, a one there is enough by itself.
  */
 BkSet
-bk_counters_at_least(BkAccumulator *slices, uint64 threshold)
+bk_counters_at_least(BkAccumulator *slices, int count, uint64 threshold)
 {
 	int lowest = pg_rightmost_one_pos64(threshold);
 	BkSet enough = bk_accumulator_view(&slices[lowest]);
 
-	for (int bit = lowest + 1; bit <= bit_length(threshold); bit++)
+	for (int bit = lowest + 1; bit < count; bit++)
 	{
 		BkSet slice = bk_accumulator_view(&slices[bit]);
 		BkSet next = bk_set_combine(threshold >> bit & 1 ? BK_AND : BK_OR, &enough, &slice);

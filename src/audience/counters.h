@@ -13,6 +13,7 @@ extern int bk_counters_create(uint64 threshold, BkAccumulator **slices);
 /* Adds 2^bit to the count of each member of `set`. */
 extern void bk_counters_add(BkAccumulator *slices, int bit, const BkSet *set);
 
-extern BkSet bk_counters_at_least(BkAccumulator *slices, uint64 threshold);
+/* The threshold is from 1 to the one that the counters were made for. */
+extern BkSet bk_counters_at_least(BkAccumulator *slices, int count, uint64 threshold);
 
 #endif

@@ -7,7 +7,7 @@ from support import database
 from support.roaring_model import both_widths
 
 # How each tag is written in an expression. The last has no row.
-TAGS = {"a": "a", "A": '"A"', "加购 C": '"加购 C"', 'say "hi"': '"say ""hi"""', "and": '"and"', "7_д": "7_д", "x": "x"}
+TAGS = {"a": "a", "A": '"A"', "加购 C": '"加购 C"', 'say "hi"': '"say ""hi"""', "and": '"and"', "7:д.-": "7:д.-", "x": "x?"}
 
 
 def random_expression(rng, depth):
@@ -65,7 +65,10 @@ def test_random_expressions(db, width, parallel):
         ("a and ()", 8),
         ('a or "b', 6),
         ("a & b", 3),
-        ("a-b", 2),
+        ("a - b", 3),
+        ("a[7d]", 2),
+        ("a >= 2", 3),
+        ("count(a) > 1", 6),
         ("加购 and （b）", 8),
         ("a\xa0and b", 2),
         ("a or “b”", 6),
@@ -77,13 +80,28 @@ def test_syntax_errors_give_the_position(shared_db, expression, position):
     assert f"position {position} " in error.message_primary
 
 
+@pytest.mark.parametrize("parallel", [False, True])
+def test_unknown_tags(db, parallel):
+    db.execute("""CREATE TABLE tags AS SELECT 'buy' AS tag, rb_build(ARRAY[n % 3]) AS users FROM generate_series(1, 3000) n;
+                  INSERT INTO tags VALUES ('optout', '{2}'), ('nobody', NULL)""")
+    query = "SELECT rb_to_array(rb_eval_agg('buy and not {}', tag, users{})) FROM tags".format
+    if parallel:
+        db.force_parallel()
+        assert "Partial" in db.plan(query("optout", ", true"))
+    assert db.value(query("optout", "")) == db.value(query("optout", ", false")) == [0, 1]
+    for allowed in (query("optuot", ", true"), query("optuot?", ""), query("nobody", "")):
+        assert db.value(allowed) == [0, 1, 2]
+    for refused in (query("optuot", ""), query("optuot", ", false"), query("a? and not optuot", ", NULL")):
+        assert db.error(refused).sqlstate == "42704"
+
+
 def test_limits(shared_db):
     assert shared_db.value("SELECT rb_eval_tags(%s)", ["(" * 100 + "a" + ")" * 100]) == ["a"]
     assert shared_db.value("SELECT rb_eval_tags(%s)", ["not " * 100000 + "a"]) == ["a"]
     assert shared_db.error("SELECT rb_eval_tags(%s)", ["(" * 101 + "a" + ")" * 101]).sqlstate == "54000"
     assert shared_db.error("SELECT rb_eval_tags(%s)", ["a or " * 300000 + "a"]).sqlstate == "54000"
     query = "SELECT #rb_eval_agg(%s, 't' || i, rb_build(ARRAY[i])) FROM generate_series(1, 3000) i"
-    assert shared_db.value(query, [" or ".join(f"t{i}" for i in range(2000))]) == 1999
+    assert shared_db.value(query, [" or ".join(f"t{i}" for i in range(1, 2000))]) == 1999
 
 
 def test_rows_of_other_tags_are_not_read(db):
@@ -116,7 +134,7 @@ def test_a_long_expression_from_a_table(db, length):
         CREATE TABLE saved AS
         SELECT first, string_agg('t' || n, ' or ') AS expression
         FROM generate_series(1, 2) first, generate_series(first, {length}) n GROUP BY first""")
-    query = """SELECT #rb_eval_agg(expression, 't' || n, rb_build(ARRAY[n]))
+    query = """SELECT #rb_eval_agg(expression, 't' || n, rb_build(ARRAY[n]), true)
                FROM saved, generate_series(1, 300) n %s"""
     assert db.rows(query % "GROUP BY first ORDER BY first") == [(300,), (299,)]
     assert db.error(query % "").sqlstate == "22023"

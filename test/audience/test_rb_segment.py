@@ -20,6 +20,11 @@ WINDOWS = {
     "(-infinity,infinity)": "day <@ daterange '(-infinity,infinity)'",
     "[2026-03-05,2026-03-05)": "false",
     "[2020-01-01,2020-02-01)": "false",
+    '["2026/3/5",20260312]': "day BETWEEN '2026-03-05' AND '2026-03-12'",
+    "[ Yesterday , tomorrow )": "day BETWEEN '2026-03-19' AND '2026-03-20'",
+    "[,1w)": "day < '2026-03-14'",
+    "(today,infinity]": "day > '2026-03-20'",
+    "[2026-03-25,today]": "false",
 }
 
 
@@ -79,7 +84,10 @@ def test_unknown_tags(tags):
     for expression in ("a and not c", "a or c[3d]", "b[1d] and c >= 2", "A"):
         assert failure(tags, "tags", expression) == "42704"
     assert segment(tags, "tags", "a and not c[3d] and not c", ", missing_ok => true") == [1, 2, 3]
-    assert segment(tags, "tags", "b[7d] or nobody or nobody[7d] or nobody >= 1") == []
+    assert segment(tags, "tags", "b[7d] or nobody") == []
+    assert segment(tags, "tags", 'a and not c? and not "c d"?[3d] and not c? >= 2') == [1, 2, 3]
+    for expression in ("c? or d", "c? or c", "a and (c or c?)[3d] >= 1", "a and not (c? or d)[3d]"):
+        assert failure(tags, "tags", expression) == "42704"
     assert tags.value("SELECT rb_segment('tags', NULL)") is None
 
 
@@ -91,9 +99,16 @@ def test_as_of_is_today_by_default(tags):
 @pytest.mark.parametrize(
     ("expression", "sqlstate"),
     [
-        *((bad, "42601") for bad in ["a[7]", "a[7w]", "a[7d", "a[]", "a[-1d]", "a >= b", "a > 2", "a[1d][1d]"]),
-        *((bad, "42601") for bad in ["(a or b)[7d]", "a (b)", "a - b", "a >= 2.5", "a[2026-03-01]", "a[2026-03-01,"]),
+        *((bad, "42601") for bad in ["a[7]", "a[7m]", "a[7d", "a[]", "a[-1d]", "a >= b", "a => 2", "a[1d][1d]"]),
+        *((bad, "42601") for bad in ["(a and b) >= 2", "a (b)", "a - b", "a >= 2.5", "a[2026-03-01]", "a[2026-03-01,"]),
         *((bad, "22023") for bad in ["a[0d]", "a >= 0", "a[99999999999d]", "not a", "a or not b[1d]"]),
+        *((bad, "42601") for bad in ["count(a)", "count() > 1", "sum(a) > 1", "count(a[1d] or b) > 1", "a??", "?"]),
+        *((bad, "42601") for bad in ["count(not a) > 1", "count(a >= 2) > 1", "a > 1 > 1", "a > 1e3", "sum(x, a > 1"]),
+        *((bad, "22023") for bad in ["count(a) < 2", "sum(x, a) > -1", "days(a) = 0", "a or b <= 5", "a <> 1"]),
+        *((f"a[{bad},)", "22007") for bad in ["2026-03-01 00:00", "03/01/2026", "26-03-01", "March 1 2026", "now"]),
+        *((f"a[,{bad})", "22007") for bad in ["2026-03", "2026-03-01,2026-03-02", "2026-03-01Z", "2026-03/01", "7"]),
+        ("a[7d,30d)", "22000"),
+        ("a >= 9223372036854775808", "22003"),
         ("a[2026-03-09,2026-03-01)", "22000"),
         ("a[2026-02-30,)", "22008"),
         ("(" * 101 + "a" + ")" * 101, "54000"),
@@ -111,7 +126,7 @@ def test_bad_expressions(shared_db, expression, sqlstate):
         ("tag text", "a", "42703"),
         ("tag text, users roaringbitmap", "a[7d]", "42703"),
         ("tag text, users roaringbitmap", "a >= 2", "42703"),
-        ("tag text, day timestamp, users roaringbitmap", "a[7d]", "42804"),
+        ("tag text, day text, users roaringbitmap", "a[7d]", "42804"),
         ("tag float8, users roaringbitmap", "a", "42804"),
         ("tag text, b roaringbitmap64", "a", "42804"),
         ("tag text, users roaringbitmap64, items roaringbitmap", "a", "42804"),
@@ -232,3 +247,59 @@ def test_long_expressions(db):
     assert segment(db, "tags", stale) == [20000]
     assert failure(db, "tags", f"t0[1d] or {stale}") == "42704"
     assert segment(db, "tags", "".join(f"t{n} or (t{n} or " for n in range(1, 101)) + "t1" + ")" * 100)[-1] == 100
+
+
+@pytest.mark.parametrize(
+    ("expression", "position", "hint"),
+    [
+        ("buy && click", 5, '"and"'),
+        ("buy || click", 5, '"or"'),
+        ("buy and !refund", 9, '"not"'),
+        ("buy not refund", 5, '"and not"'),
+        ("a or Signed Up Late[7d] and b", 13, '"Signed Up Late"'),
+        ("'Signed Up'", 1, "double quotes"),
+        ("country=US", 9, "double quotes"),
+        ("avg(a) > 1", 4, "count()"),
+        ("a[2026-03-01, 8 March]", 15, "2026-03-01"),
+        ("(a and not b) or not b", 18, "who is meant"),
+        ("a or count(b) < 2", 6, "who is meant"),
+        ("a and (b or é)[3d]", 13, "question mark"),
+        ("a and count(b) > 1", 13, "bsi_count_agg"),
+        ("(a or nobody)[7d]", 7, "has days"),
+    ],
+)
+def test_errors_give_the_position_and_a_way_out(tags, expression, position, hint):
+    error = tags.error("SELECT rb_segment('tags', %s)", [expression])
+    assert f"position {position} " in error.message_primary
+    assert hint in error.message_hint
+
+
+def test_tags_named_like_measures(db):
+    db.execute("""CREATE TABLE t AS SELECT tag, date '2026-03-20' AS day, rb_build(ARRAY[length(tag)]) AS users
+                  FROM unnest('{sum,days,count}'::text[]) tag""")
+    assert segment(db, "t", "sum(2026-03-01,2026-03-20] or days (,today] or count") == [3, 4, 5]
+    assert segment(db, "t", "days(days or sum) > 0") == [3, 4]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "citext",
+        pytest.param("text COLLATE caseless", marks=pytest.mark.icu),
+        pytest.param("char(9) COLLATE caseless", marks=pytest.mark.icu),
+    ],
+)
+def test_tags_match_by_the_columns_own_equality(db, kind):
+    db.execute(
+        "CREATE EXTENSION citext"
+        if kind == "citext"
+        else "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+    )
+    db.execute(f"""CREATE TABLE t (tag {kind}, day date, users roaringbitmap, times bsi);
+                   INSERT INTO t SELECT tag, '2026-03-20', rb_agg(id), bsi_count_agg(id)
+                   FROM (VALUES ('sale', 1), ('Sale', 1), ('SALE', 2), ('Out', 2)) v(tag, id) GROUP BY tag""")
+    many = "".join(f" or t{n}?" for n in range(20))
+    assert segment(db, "t", "sAle and SALE[1d]") == segment(db, "t", f"sAle{many}") == [1, 2]
+    assert segment(db, "t", "sale and not out") == segment(db, "t", "count(sale or SALE) = 2") == [1]
+    assert segment(db, "t", "out[,yesterday]") == []
+    assert db.value("SELECT rb_to_array(rb_eval_agg('sAle and SALE and not out', tag, users)) FROM t") == [1]

@@ -60,7 +60,7 @@ def race_segments(db):
     compare("segment, beside INTERSECT", ours, (db, f"SELECT count(*) FROM ({both}) s"))
 
     def over_tags(count):
-        expression = " or ".join(f"t{n}" for n in range(count))
+        expression = " or ".join(f"t{n + 1}" for n in range(count))
         return db, f"SELECT #rb_eval_agg('{expression}', 't' || n, '{{1}}') FROM generate_series(1, {count}) n"
 
     compare("5,000 tags, beside 50,000", over_tags(5000), over_tags(50000))

@@ -1,245 +1,335 @@
 /*
- * rb_segment. The terms that have the same condition on days are read by one query, and then the
- * expression is evaluated over what they found.
+ * rb_segment. The terms that read the same column over the same days share one query to each
+ * source, and then the expression is evaluated over what they found.
  */
 #include "prelude.h"
 
+#include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/datum.h"
 
-#include "audience/counters.h"
+#include "audience/segment/absence.h"
+#include "audience/segment/day_counts.h"
 #include "audience/segment/rows.h"
+#include "audience/segment/today.h"
+#include "audience/segment/totals.h"
+#include "audience/segment/union.h"
 #include "roaring/sql/datum.h"
 
-/* What the rows of one term have given. */
+enum
+{
+	ARG_SOURCE,
+	ARG_EXPRESSION,
+	ARG_AS_OF,
+	ARG_MISSING_OK,
+	ARG_KEYS, /* the catalog of 1.1 has neither this nor the next */
+	ARG_ALSO
+};
+
+/* What the rows of one term have given. Its kind says which field has that. */
 typedef struct TermState
 {
-	bool has_rows;
-	List *unread;            /* TOAST pointers, fetched only if the evaluation needs the term */
-	BkAccumulator *united;   /* the other bitmaps; while days are counted, those of one day */
-	BkAccumulator *counters; /* on how many days each member was seen */
-	bool has_members;
+	BkUnion present;
+	BkTotals *totals;
 	BkSet members;
+	uint64 last_row; /* a row counts once, even if two of the term's tags equal its own */
 } TermState;
 
-typedef struct Reading
+typedef struct Call
 {
-	BkSegmentSource source;
+	List *sources;
+	BkAsOf as_of;
+	bool missing_ok;
+	BkWidth width;
 	BkSegment *segment;
 	TermState *states; /* one for each of the segment's terms */
-	int first_term;    /* of the query that is running */
 	MemoryContext memory;
+} Call;
 
-	/* While days are counted: the day that is being read, and the terms that it has rows for. */
-	DateADT day;
-	List *terms_of_day;
-	MemoryContext day_memory;
-} Reading;
-
-/* Adds a bitmap to the term's union, which is created in `memory` if there is none. */
-static void
-unite(TermState *state, MemoryContext memory, Datum bitmap, BkWidth width)
+/* Terms that have one query. */
+typedef struct Batch
 {
-	if (state->united == NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(memory);
+	const BkTermQuery *query;
+	TermState *states;
+	List *tags;         /* of all the terms */
+	List *term_numbers; /* for each tag, from the batch's first */
+	bool *has_rows;     /* for each tag */
+	uint64 row_count;
+	BkDayCounts *day_counts;
+} Batch;
 
-		state->united = palloc(sizeof(BkAccumulator));
-		bk_accumulator_init(state->united, BK_OR);
-		MemoryContextSwitchTo(caller);
+static void
+take_row(void *argument, const BkTagRow *row)
+{
+	Batch *batch = argument;
+
+	batch->row_count++;
+	for (int i = 0; i < row->match_count; i++)
+	{
+		int term = list_nth_int(batch->term_numbers, row->matches[i].position);
+		TermState *state = &batch->states[term];
+
+		batch->has_rows[row->matches[i].position] = true;
+		if (row->value.isnull || state->last_row == batch->row_count)
+			continue;
+		state->last_row = batch->row_count;
+		if (batch->query->kind == BK_TERM_PRESENCE)
+			bk_union_add(&state->present, row->value.value);
+		else if (batch->query->kind == BK_TERM_TOTAL)
+			bk_totals_add(state->totals, row->value.value);
+		else
+			bk_day_counts_add(batch->day_counts, term, row->day, row->value.value);
 	}
-	bk_accumulator_add(state->united, bk_roaring_set(bitmap, width));
 }
 
-static void
-collect_row(void *argument, const BkTagRow *row)
+static bool
+needs_days(const BkTermQuery *query)
 {
-	Reading *reading = argument;
-	TermState *state = &reading->states[reading->first_term + row->position];
-
-	state->has_rows = true;
-	if (row->bitmap.isnull)
-		return;
-	if (!VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(row->bitmap.value)))
-	{
-		unite(state, reading->memory, row->bitmap.value, reading->source.width);
-		return;
-	}
-
-	MemoryContext caller = MemoryContextSwitchTo(reading->memory);
-
-	state->unread =
-		lappend(state->unread, DatumGetPointer(datumCopy(row->bitmap.value, false, -1)));
-	MemoryContextSwitchTo(caller);
+	return query->has_window || query->kind == BK_TERM_DAYS;
 }
 
-/* Counts the day that has just been read, once for each member however many rows had it. */
-static void
-finish_day(Reading *reading)
+/* Finds the column to read. Returns the name of one that the source lacks for the query, or NULL. */
+static const char *
+lacking_column(const BkSegmentSource *source, const BkTermQuery *query, BkSourceColumn *column)
 {
-	MemoryContext caller = MemoryContextSwitchTo(reading->day_memory);
+	*column = source->bitmap;
+	if (needs_days(query) && !bk_source_has_days(source))
+		return "day";
+	if (query->kind == BK_TERM_TOTAL && !bk_find_bsi_column(source, query->column, column))
+		return query->column;
+	return NULL;
+}
+
+static __attribute__((noreturn)) void
+refuse_source(const Call *call, const BkTermQuery *query, const BkSegmentSource *source,
+			  const BkTag *tag)
+{
+	BkSourceColumn unused;
+	const char *column = lacking_column(source, query, &unused);
+
+	bk_segment_error(
+		call->segment->text, tag->where,
+		(BkSegmentFault){
+			ERRCODE_UNDEFINED_COLUMN,
+			psprintf("source \"%s\" has no column \"%s\" for tag \"%s\"", source->name, column,
+					 tag->name),
+			NULL,
+			column != query->column ? "A window or a number of days needs a tag that has days."
+			: strcmp(column, "times") == 0 ? "count() reads a column such as bsi_count_agg(id) AS times."
+										   : "sum() reads a column such as bsi_sum_agg(id, cents)."});
+}
+
+/* To pass over such a source is right only if it has none of the tags. */
+static void
+check_unusable_source(const Call *call, const Batch *batch, BkSegmentSource *source)
+{
+	const bool *found = bk_tags_with_rows(source, batch->tags, false);
+
+	for (int i = 0; i < list_length(batch->tags); i++)
+		if (found[i])
+			refuse_source(call, batch->query, source, list_nth(batch->tags, i));
+}
+
+static __attribute__((noreturn)) void
+refuse_tag(const Call *call, const BkTag *tag, BkAbsence reason)
+{
+	StringInfo names = makeStringInfo();
 	ListCell *item;
 
-	foreach (item, reading->terms_of_day)
-	{
-		TermState *state = lfirst(item);
-		BkSet members = bk_accumulator_view(state->united);
-
-		bk_counters_add(state->counters, 0, &members);
-		state->united = NULL;
-	}
-	reading->terms_of_day = NIL;
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(reading->day_memory);
-}
-
-static void
-count_row(void *argument, const BkTagRow *row)
-{
-	Reading *reading = argument;
-	TermState *state = &reading->states[reading->first_term + row->position];
-
-	state->has_rows = true;
-	if (row->bitmap.isnull || row->day.isnull)
-		return;
-	if (DatumGetDateADT(row->day.value) != reading->day)
-		finish_day(reading);
-	reading->day = DatumGetDateADT(row->day.value);
-	if (state->united == NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(reading->day_memory);
-
-		reading->terms_of_day = lappend(reading->terms_of_day, state);
-		MemoryContextSwitchTo(caller);
-	}
-	unite(state, reading->day_memory, row->bitmap.value, reading->source.width);
-}
-
-static void
-count_days(Reading *reading, const BkTerm *terms, int count)
-{
-	TermState *states = &reading->states[reading->first_term];
-	uint64 min_days = terms[0].days.min_days;
-
-	for (int i = 0; i < count; i++)
-		bk_counters_create(min_days, &states[i].counters);
-	reading->day_memory =
-		AllocSetContextCreate(reading->memory, "bitkit segment day", ALLOCSET_DEFAULT_SIZES);
-	bk_visit_tag_rows(&reading->source, terms, count, count_row, reading);
-	finish_day(reading);
-	MemoryContextDelete(reading->day_memory);
-	for (int i = 0; i < count; i++)
-	{
-		states[i].members = bk_counters_at_least(states[i].counters, min_days);
-		states[i].has_members = true;
-	}
+	if (reason == BK_TAG_HAS_NO_DAYS)
+		bk_segment_error(call->segment->text, tag->where,
+						 (BkSegmentFault){ERRCODE_INVALID_PARAMETER_VALUE,
+										  psprintf("tag \"%s\" has no days", tag->name),
+										  "The day of each of its rows is null.",
+										  "A window or a number of days needs a tag that has days."});
+	foreach (item, call->sources)
+		appendStringInfo(names, "%s\"%s\"", names->len > 0 ? " or " : "",
+						 ((BkSegmentSource *) lfirst(item))->name);
+	bk_segment_error(
+		call->segment->text, tag->where,
+		(BkSegmentFault){ERRCODE_UNDEFINED_OBJECT, psprintf("unknown tag \"%s\"", tag->name),
+						 psprintf("It has no row in %s.", names->data), BK_UNKNOWN_TAG_HINT});
 }
 
 /* A tag that has no row at all is probably misspelt, and "not opted_otu" would exclude nobody. */
 static void
-require_known_tags(const Reading *reading, const BkTerm *terms, int count)
+check_absent_tags(const Call *call, const Batch *batch, const List *sources)
 {
-	BkTerm *unseen = palloc(count * sizeof(BkTerm));
-	int unseen_count = 0;
-
-	for (int i = 0; i < count; i++)
-		if (!reading->states[reading->first_term + i].has_rows)
-			unseen[unseen_count++] = terms[i];
-	if (unseen_count == 0)
-		return;
-
-	const char *unknown = terms[0].days.has_window
-							  ? bk_first_tag_without_rows(&reading->source, unseen, unseen_count)
-							  : unseen[0].tag;
-
-	if (unknown != NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("tag \"%s\" has no row in \"%s\"", unknown, reading->source.name),
-				errhint("Check its spelling and letter case, or pass missing_ok => true to treat "
-						"it as empty."));
-}
-
-static void
-read_terms(Reading *reading, bool missing_ok)
-{
-	int total = reading->segment->term_count;
-
-	for (int i = 0; i < total; i++)
-		if (reading->segment->terms[i].days.has_window ||
-			reading->segment->terms[i].days.min_days > 0)
-			bk_require_day_column(&reading->source);
-	reading->states = palloc0(total * sizeof(TermState));
-	while (reading->first_term < total)
-	{
-		const BkTerm *terms = &reading->segment->terms[reading->first_term];
-		int count = 1;
-
-		while (reading->first_term + count < total &&
-			   bk_compare_day_conditions(&terms[0].days, &terms[count].days) == 0)
-			count++;
-		if (terms[0].days.min_days > 0)
-			count_days(reading, terms, count);
-		else
-			bk_visit_tag_rows(&reading->source, terms, count, collect_row, reading);
-		if (!missing_ok)
-			require_known_tags(reading, terms, count);
-		reading->first_term += count;
-	}
-}
-
-static void
-unite_unread(const Reading *reading, TermState *state)
-{
-	MemoryContext value_memory =
-		AllocSetContextCreate(reading->memory, "bitkit segment value", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(value_memory);
+	bool with_days = needs_days(batch->query);
+	List *absent = NIL;
 	ListCell *item;
 
-	foreach (item, state->unread)
+	foreach (item, batch->tags)
+		if (!batch->has_rows[foreach_current_index(item)] &&
+			(with_days || !(call->missing_ok || ((BkTag *) lfirst(item))->may_be_missing)))
+			absent = lappend(absent, lfirst(item));
+
+	const BkAbsence *reasons = bk_explain_absence(sources, absent, with_days);
+
+	foreach (item, absent)
 	{
-		unite(state, reading->memory, PointerGetDatum(lfirst(item)), reading->source.width);
-		MemoryContextReset(value_memory);
+		const BkTag *tag = lfirst(item);
+		BkAbsence reason = reasons[foreach_current_index(item)];
+
+		if (reason == BK_TAG_HAS_NO_DAYS ||
+			(reason == BK_TAG_IS_UNKNOWN && !call->missing_ok && !tag->may_be_missing))
+			refuse_tag(call, tag, reason);
 	}
-	MemoryContextSwitchTo(reading->memory);
-	if (state->united != NULL)
-		state->members = bk_accumulator_view(state->united);
-	state->has_members = true;
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(value_memory);
+}
+
+static void
+read_source(const Call *call, Batch *batch, BkSegmentSource *source, BkSourceColumn column)
+{
+	BkDayWindow window = batch->query->window;
+	BkDaySpan days = bk_window_dates(
+		window, bk_window_needs_today(window) ? bk_source_today(source, call->as_of, batch->tags) : 0);
+
+	bk_visit_tag_rows(source, batch->tags, column, needs_days(batch->query) ? &days : NULL, take_row,
+					  batch);
+}
+
+static void
+read_sources(const Call *call, Batch *batch)
+{
+	List *usable = NIL;
+	ListCell *item;
+
+	foreach (item, call->sources)
+	{
+		BkSourceColumn column;
+
+		if (lacking_column(lfirst(item), batch->query, &column) != NULL)
+			check_unusable_source(call, batch, lfirst(item));
+		else
+		{
+			read_source(call, batch, lfirst(item), column);
+			usable = lappend(usable, lfirst(item));
+		}
+	}
+	if (usable == NIL)
+		refuse_source(call, batch->query, linitial(call->sources), linitial(batch->tags));
+	check_absent_tags(call, batch, usable);
+}
+
+static void
+read_batch(const Call *call, int first, int count)
+{
+	const BkTerm *terms = call->segment->terms + first;
+	Batch batch = {&terms->query, .states = call->states + first};
+
+	for (int i = 0; i < count; i++)
+	{
+		batch.tags = list_concat(batch.tags, terms[i].tags);
+		while (list_length(batch.term_numbers) < list_length(batch.tags))
+			batch.term_numbers = lappend_int(batch.term_numbers, i);
+		batch.states[i].present = (BkUnion){call->memory, .width = call->width};
+		if (batch.query->kind == BK_TERM_TOTAL)
+			batch.states[i].totals = bk_totals_create(call->width);
+	}
+	batch.has_rows = palloc0(list_length(batch.tags) * sizeof(bool));
+	if (batch.query->kind == BK_TERM_DAYS)
+		batch.day_counts = bk_day_counts_begin(call->width);
+	read_sources(call, &batch);
+	if (batch.day_counts == NULL)
+		return;
+
+	const BkSet *members = bk_day_counts_end(batch.day_counts, terms, count);
+
+	for (int i = 0; i < count; i++)
+		batch.states[i].members = members[i];
+}
+
+static void
+read_terms(Call *call)
+{
+	const BkTerm *terms = call->segment->terms;
+	int total = call->segment->term_count;
+
+	call->states = palloc0(total * sizeof(TermState));
+	for (int first = 0, end; first < total; first = end)
+	{
+		end = first + 1;
+		while (end < total && bk_compare_term_queries(&terms[first].query, &terms[end].query) == 0)
+			end++;
+		read_batch(call, first, end - first);
+	}
 }
 
 static BkSet
 term_members(void *argument, int term_number)
 {
-	const Reading *reading = argument;
-	TermState *state = &reading->states[term_number];
+	const Call *call = argument;
+	const BkTerm *term = &call->segment->terms[term_number];
+	TermState *state = &call->states[term_number];
 
-	/* A single stored bitmap is used where it lies in the cache. */
-	if (state->united == NULL && list_length(state->unread) == 1)
-		return *bk_roaring_set(PointerGetDatum(linitial(state->unread)), reading->source.width);
-	if (!state->has_members)
-		unite_unread(reading, state);
+	if (term->query.kind == BK_TERM_PRESENCE)
+		return bk_union_members(&state->present);
+	if (state->totals != NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(call->memory);
+
+		state->members = bk_totals_between(state->totals, term->least, term->greatest,
+										   !bk_term_admits_zero(term));
+		state->totals = NULL;
+		MemoryContextSwitchTo(caller);
+	}
 	return state->members;
+}
+
+/* A source that is named twice is read once, or its events would be counted twice. */
+static List *
+source_relations(FunctionCallInfo fcinfo)
+{
+	List *relations = list_make1_oid(PG_GETARG_OID(ARG_SOURCE));
+	ArrayIterator also =
+		PG_NARGS() > ARG_ALSO ? array_create_iterator(PG_GETARG_ARRAYTYPE_P(ARG_ALSO), 0, NULL) : NULL;
+	NullableDatum relation;
+
+	while (also != NULL && array_iterate(also, &relation.value, &relation.isnull))
+		if (!relation.isnull)
+			relations = list_append_unique_oid(relations, DatumGetObjectId(relation.value));
+	return relations;
+}
+
+static List *
+open_sources(FunctionCallInfo fcinfo, BkWidth width)
+{
+	List *relations = source_relations(fcinfo);
+	Jsonb *keys = PG_NARGS() > ARG_KEYS ? PG_GETARG_JSONB_P(ARG_KEYS) : NULL;
+	List *sources = NIL;
+	ListCell *item;
+
+	foreach (item, relations)
+	{
+		BkSegmentSource *source =
+			bk_segment_source(lfirst_oid(item), fcinfo->flinfo->fn_oid, width, keys);
+
+		if (source->bitmap.width != width)
+			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+					errmsg("column %s of segment source \"%s\" has type %s", source->bitmap.sql_name,
+						   source->name, bk_width_type_name(source->bitmap.width)),
+					errhint("Use %s.", width == BK_WIDTH_64 ? "rb_segment" : "rb64_segment"));
+		sources = lappend(sources, source);
+	}
+	return sources;
 }
 
 BK_ROARING_FUNCTION(bk_rb_segment, bk_rb64_segment)
 {
-	Reading reading = {.memory = AllocSetContextCreate(CurrentMemoryContext, "bitkit segment terms",
-													   ALLOCSET_DEFAULT_SIZES)};
-	MemoryContext caller = MemoryContextSwitchTo(reading.memory);
+	Call call = {.missing_ok = PG_GETARG_BOOL(ARG_MISSING_OK),
+				 .width = width,
+				 .memory = AllocSetContextCreate(CurrentMemoryContext, "bitkit segment terms",
+												 ALLOCSET_DEFAULT_SIZES)};
+	MemoryContext caller = MemoryContextSwitchTo(call.memory);
 
-	reading.source = bk_segment_source(PG_GETARG_OID(0), fcinfo->flinfo->fn_oid, width);
-
-	BkSegmentOptions options = {PG_GETARG_DATEADT(2), reading.source.tag_kind == BK_TAGS_INTEGER};
-
-	reading.segment = bk_segment_parse(TextDatumGetCString(PG_GETARG_DATUM(1)), &options);
-	read_terms(&reading, PG_GETARG_BOOL(3));
+	call.as_of = bk_as_of_argument(fcinfo, ARG_AS_OF);
+	call.sources = open_sources(fcinfo, width);
+	call.segment = bk_segment_parse(TextDatumGetCString(PG_GETARG_DATUM(ARG_EXPRESSION)), false);
+	read_terms(&call);
 	MemoryContextSwitchTo(caller);
 
 	BkResult *result = bk_result_begin(width);
-	Datum members =
-		bk_result_end(result, bk_segment_evaluate(reading.segment, term_members, &reading));
+	Datum members = bk_result_end(result, bk_segment_evaluate(call.segment, term_members, &call));
 
-	MemoryContextDelete(reading.memory);
+	MemoryContextDelete(call.memory);
 	return members;
 }

@@ -8,13 +8,23 @@
 #include "common/value.h"
 
 void
-bk_segment_syntax_error(const BkLexer *lexer, const char *where, const char *reason)
+bk_segment_error(const char *text, const char *where, BkSegmentFault fault)
 {
-	int position = pg_mbstrlen_with_len(lexer->text, (int) (where - lexer->text)) + 1;
+	int position = pg_mbstrlen_with_len(text, (int) (where - text)) + 1;
 
-	ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
-			errmsg("syntax error at position %d of segment expression", position),
-			errdetail("%s", reason), internalerrquery(lexer->text), internalerrposition(position));
+	ereport(ERROR, errcode(fault.sqlstate),
+			errmsg("%s at position %d of segment expression", fault.what, position),
+			fault.detail != NULL ? errdetail("%s", fault.detail) : 0,
+			fault.hint != NULL ? errhint("%s", fault.hint) : 0, internalerrquery(text),
+			internalerrposition(position));
+}
+
+void
+bk_segment_syntax_error(const BkLexer *lexer, const char *where, const char *reason,
+						const char *hint)
+{
+	bk_segment_error(lexer->text, where,
+					 (BkSegmentFault){ERRCODE_SYNTAX_ERROR, "syntax error", reason, hint});
 }
 
 static pg_wchar
@@ -71,7 +81,7 @@ read_quoted_tag(BkLexer *lexer)
 
 		if (quote == NULL)
 			bk_segment_syntax_error(lexer, lexer->token_start,
-									"The quoted tag has no closing quote.");
+									"The quoted tag has no closing quote.", NULL);
 		/* Of a doubled quote, the first is kept and the second reopens the tag. */
 		appendBinaryStringInfo(&name, lexer->at + 1,
 							   (int) (quote - lexer->at) - (quote[1] == '"' ? 0 : 1));
@@ -84,18 +94,38 @@ read_quoted_tag(BkLexer *lexer)
 	pfree(name.data);
 }
 
+/* What someone who wrote this character probably meant. */
+static const char *
+hint_for(char character)
+{
+	if (character == '&')
+		return "Write \"and\", as in: buy and click";
+	if (character == '|' || character == ',' || character == '+')
+		return "Write \"or\", as in: buy or click";
+	if (character == '!' || character == '~')
+		return "Write \"not\", as in: buy and not refund";
+	if (character == '\'' || character == '`')
+		return "Put a tag in double quotes, as in: \"Signed Up\"";
+	if (character == '?')
+		return "A question mark goes directly after a tag, as in: optout?[30d]";
+	if (character == '<' || character == '>' || character == '=')
+		return "A comparison follows a tag or a measure, as in: count(buy[30d]) >= 3";
+	return NULL;
+}
+
 static void
 read_word(BkLexer *lexer)
 {
 	const char *start = lexer->at;
 
-	while (is_tag_character(lexer->at) || (lexer->allows_punctuation && is_punctuation(*lexer->at)))
+	while (is_tag_character(lexer->at) || is_punctuation(*lexer->at))
 		lexer->at += pg_mblen(lexer->at);
 	if (lexer->at == start)
 		bk_segment_syntax_error(
 			lexer, start,
 			psprintf("\"%.*s\" (U+%04X) can appear only in a double-quoted tag.", pg_mblen(start),
-					 start, code_point(start)));
+					 start, code_point(start)),
+			hint_for(*start));
 	lexer->tag = pnstrdup(start, lexer->at - start);
 	lexer->token = pg_strcasecmp(lexer->tag, "and") == 0   ? BK_TOKEN_AND
 				   : pg_strcasecmp(lexer->tag, "or") == 0  ? BK_TOKEN_OR
@@ -116,4 +146,15 @@ bk_lexer_advance(BkLexer *lexer)
 		read_quoted_tag(lexer);
 	else
 		read_word(lexer);
+}
+
+bool
+bk_lexer_accept(BkLexer *lexer, const char *word)
+{
+	const char *next = bk_skip_space(lexer->at);
+
+	if (pg_strncasecmp(next, word, strlen(word)) != 0)
+		return false;
+	lexer->at = next + strlen(word);
+	return true;
 }

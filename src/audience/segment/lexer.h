@@ -16,7 +16,6 @@ typedef enum BkToken
 typedef struct BkLexer
 {
 	const char *text;
-	bool allows_punctuation; /* whether a bare tag may contain ":", "." and "-" */
 	BkToken token;
 	const char *token_start;
 	const char *at; /* just after the token */
@@ -26,8 +25,24 @@ typedef struct BkLexer
 /* Reads the token at or after `at`. */
 extern void bk_lexer_advance(BkLexer *lexer);
 
-/* Raises 42601. `where` points into the text, and `reason` is a sentence. */
-extern void bk_segment_syntax_error(const BkLexer *lexer, const char *where, const char *reason)
+/* Steps over `word`, and the white space before it, if that is what comes next. */
+extern bool bk_lexer_accept(BkLexer *lexer, const char *word);
+
+/* Something that is wrong with an expression. `detail` and `hint` are sentences, or NULL. */
+typedef struct BkSegmentFault
+{
+	int sqlstate;
+	const char *what; /* the start of the message, which ends with the position */
+	const char *detail;
+	const char *hint;
+} BkSegmentFault;
+
+/* `where` points into the text. */
+extern void bk_segment_error(const char *text, const char *where, BkSegmentFault fault)
 	__attribute__((noreturn));
+
+/* Raises 42601. */
+extern void bk_segment_syntax_error(const BkLexer *lexer, const char *where, const char *reason,
+									const char *hint) __attribute__((noreturn));
 
 #endif

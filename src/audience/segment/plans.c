@@ -50,14 +50,14 @@ drop_oldest_idle_plan(void)
 }
 
 static KeptPlan *
-prepare(const char *query, int plan_option, ParamListInfo parameters)
+prepare(const char *query, ParamListInfo parameters)
 {
 	Oid *types = palloc(parameters->numParams * sizeof(Oid));
 
 	for (int i = 0; i < parameters->numParams; i++)
 		types[i] = parameters->params[i].ptype;
 
-	SPIPlanPtr plan = SPI_prepare_cursor(query, parameters->numParams, types, plan_option);
+	SPIPlanPtr plan = SPI_prepare_cursor(query, parameters->numParams, types, CURSOR_OPT_GENERIC_PLAN);
 
 	if (plan == NULL || SPI_keepplan(plan) != 0)
 		elog(ERROR, "could not prepare \"%s\"", query);
@@ -71,7 +71,7 @@ prepare(const char *query, int plan_option, ParamListInfo parameters)
 }
 
 static pg_noinline KeptPlan *
-find_or_prepare(const char *query, int plan_option, ParamListInfo parameters)
+find_or_prepare(const char *query, ParamListInfo parameters)
 {
 	KeptPlan *kept = NULL;
 
@@ -82,7 +82,7 @@ find_or_prepare(const char *query, int plan_option, ParamListInfo parameters)
 			kept_plans = list_delete_nth_cell(kept_plans, i);
 		}
 	if (kept == NULL)
-		kept = prepare(query, plan_option, parameters);
+		kept = prepare(query, parameters);
 	if (list_length(kept_plans) >= MAX_PLANS)
 		drop_oldest_idle_plan();
 
@@ -94,14 +94,14 @@ find_or_prepare(const char *query, int plan_option, ParamListInfo parameters)
 }
 
 void
-bk_run_kept_plan(const char *query, int plan_option, ParamListInfo parameters,
+bk_run_kept_plan(const char *query, ParamListInfo parameters,
 				 DestReceiver *receiver)
 {
 	SPIExecuteOptions options = {.params = parameters, .read_only = true, .dest = receiver};
 
 	SPI_connect();
 
-	KeptPlan *kept = find_or_prepare(query, plan_option, parameters);
+	KeptPlan *kept = find_or_prepare(query, parameters);
 
 	kept->runs_in_progress++;
 	PG_TRY();
@@ -114,5 +114,16 @@ bk_run_kept_plan(const char *query, int plan_option, ParamListInfo parameters,
 		kept->runs_in_progress--;
 	}
 	PG_END_TRY();
+	SPI_finish();
+}
+
+void
+bk_run_new_plan(const char *query, ParamListInfo parameters, DestReceiver *receiver)
+{
+	SPIExecuteOptions options = {.params = parameters, .read_only = true, .dest = receiver};
+
+	SPI_connect();
+	if (SPI_execute_extended(query, &options) < 0)
+		elog(ERROR, "could not run \"%s\"", query);
 	SPI_finish();
 }

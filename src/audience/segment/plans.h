@@ -5,11 +5,10 @@
 #include "nodes/params.h"
 #include "tcop/dest.h"
 
-/*
- * Sends the rows of `query` to `receiver`, with the caller's rights and snapshot. `plan_option` is
- * CURSOR_OPT_GENERIC_PLAN or CURSOR_OPT_CUSTOM_PLAN, and must always be the same for one query.
- */
-extern void bk_run_kept_plan(const char *query, int plan_option, ParamListInfo parameters,
-							 DestReceiver *receiver);
+/* Sends the rows of `query` to `receiver`, with the caller's rights and snapshot. */
+extern void bk_run_kept_plan(const char *query, ParamListInfo parameters, DestReceiver *receiver);
+
+/* The same with a plan that is made for these parameters, and is not kept. */
+extern void bk_run_new_plan(const char *query, ParamListInfo parameters, DestReceiver *receiver);
 
 #endif

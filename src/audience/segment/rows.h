@@ -1,29 +1,32 @@
-/* Reads the rows of some tags from a segment's source. */
+/* Reads the rows of some tags from a segment's source, with the caller's rights. */
 #ifndef BITKIT_AUDIENCE_SEGMENT_ROWS_H
 #define BITKIT_AUDIENCE_SEGMENT_ROWS_H
 
-#include "audience/segment/expression.h"
 #include "audience/segment/source.h"
 
 typedef struct BkTagRow
 {
-	int position;         /* among the terms that were asked for */
-	NullableDatum bitmap; /* as the source gave it: perhaps a TOAST pointer, or expanded */
-	NullableDatum day;    /* set only under a condition that counts days */
+	const BkTagEntry *matches; /* the tags that were asked for and equal the row's */
+	int match_count;
+	NullableDatum value; /* as the source gave it: perhaps a TOAST pointer, or expanded */
+	DateADT day;         /* set only if days were asked for */
 } BkTagRow;
 
 /* Runs in a memory context that is reset after each row. */
 typedef void (*BkTagRowVisitor)(void *argument, const BkTagRow *row);
 
 /*
- * Visits the rows of sorted terms that have one condition. If that counts days, they come in the
- * order of their days.
+ * Visits the rows that have one of `tags`, a list of BkTags, and that the source's keys allow.
+ * Unless `days` is a null pointer, their day must be among those.
  */
-extern void bk_visit_tag_rows(const BkSegmentSource *source, const BkTerm *terms, int count,
-							  BkTagRowVisitor visit, void *argument);
+extern void bk_visit_tag_rows(BkSegmentSource *source, const List *tags, BkSourceColumn column,
+							  const BkDaySpan *days, BkTagRowVisitor visit, void *argument);
 
-/* The first tag of these sorted terms that has no row on any day, or NULL. Reads no bitmap. */
-extern const char *bk_first_tag_without_rows(const BkSegmentSource *source, const BkTerm *terms,
-											 int count);
+/* Whether each tag has a row, or with `needs_day` one that has a day, whatever the keys say. */
+extern bool *bk_tags_with_rows(BkSegmentSource *source, const List *tags, bool needs_day);
+
+/* Whether a column has 0, 1 or more values in the rows of these tags. Gives one of them. */
+extern int bk_distinct_values(BkSegmentSource *source, const List *tags, const char *column,
+							  NullableDatum *value);
 
 #endif

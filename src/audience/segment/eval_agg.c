@@ -1,33 +1,43 @@
-/* rb_eval_agg and rb_atleast_agg. */
+/*
+ * rb_eval_agg. Its state has an accumulator for each tag, and a last one whose members are the
+ * numbers of the tags that had a row, and MISSING_OK if that argument was true.
+ */
 #include "prelude.h"
 
 #include "catalog/pg_type.h"
-#include "nodes/primnodes.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 
 #include "audience/accumulator_list.h"
-#include "audience/counters.h"
-#include "audience/segment/expression.h"
+#include "audience/segment/tags.h"
 #include "common/large_result.h"
 #include "roaring/format/format.h"
 #include "roaring/sql/datum.h"
 
-static void
-require_label(FunctionCallInfo fcinfo, int argument, const BkAccumulatorListKind *kind)
+#define MISSING_OK PG_UINT32_MAX
+
+typedef struct EvalPlan
 {
-	if (PG_ARGISNULL(argument))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-				errmsg("%s must not be null", kind->label_name));
+	const BkSegment *segment;
+	BkTagIndex index; /* made at the first row */
+} EvalPlan;
+
+static BkTag *
+tag_of(const BkTerm *term)
+{
+	return linitial(term->tags);
 }
 
 static void
 start_segment(BkAccumulatorList *list)
 {
-	const BkSegment *segment = list->plan = bk_segment_parse(list->label, NULL);
+	EvalPlan *plan = list->plan = palloc0(sizeof(EvalPlan));
 
-	list->count = segment->term_count;
+	plan->segment = bk_segment_parse(list->label, true);
+	list->count = plan->segment->term_count + 1;
 	list->accumulators = palloc(list->count * sizeof(BkAccumulator));
 	for (int i = 0; i < list->count; i++)
 		bk_accumulator_init(&list->accumulators[i], BK_OR);
@@ -92,20 +102,63 @@ resume_segment(FunctionCallInfo fcinfo)
 	return list;
 }
 
+/* A citext column arrives as text. Unless the user wrote that cast, its own equality holds. */
+static Oid
+type_before_cast(FunctionCallInfo fcinfo)
+{
+	const List *arguments = AggGetAggref(fcinfo) != NULL ? AggGetAggref(fcinfo)->args : NIL;
+
+	if (list_length(arguments) != PG_NARGS() - 1)
+		return TEXTOID;
+
+	const RelabelType *cast = (RelabelType *) lsecond_node(TargetEntry, arguments)->expr;
+
+	return IsA(cast, RelabelType) && cast->relabelformat == COERCE_IMPLICIT_CAST &&
+				   TypeCategory(exprType((Node *) cast->arg)) == TYPCATEGORY_STRING &&
+				   exprType((Node *) cast) == TEXTOID
+			   ? exprType((Node *) cast->arg)
+			   : TEXTOID;
+}
+
+static const BkTagIndex *
+tag_index(FunctionCallInfo fcinfo, BkAccumulatorList *list)
+{
+	EvalPlan *plan = list->plan;
+
+	if (plan->index.entries != NULL)
+		return &plan->index;
+
+	List *tags = NIL;
+	BkTagType type;
+
+	(void) bk_tag_type(type_before_cast(fcinfo), PG_GET_COLLATION(), &type);
+	for (int i = 0; i < plan->segment->term_count; i++)
+		tags = lappend(tags, tag_of(&plan->segment->terms[i]));
+
+	MemoryContext caller = MemoryContextSwitchTo(list->header.eoh_context);
+
+	plan->index = bk_index_tags(type, tags);
+	MemoryContextSwitchTo(caller);
+	return &plan->index;
+}
+
 BK_ROARING_FUNCTION(bk_rb_eval_trans, bk_rb64_eval_trans)
 {
-	require_label(fcinfo, 1, &segment_kind);
+	bk_require_label(fcinfo, 1, &segment_kind);
 
 	BkAccumulatorList *list = resume_segment(fcinfo);
+	BkAccumulator *known = &list->accumulators[list->count - 1];
+	const BkTagEntry *matches = NULL;
+	int count =
+		PG_ARGISNULL(2) ? 0 : bk_match_tag(tag_index(fcinfo, list), PG_GETARG_DATUM(2), &matches);
 
-	if (!PG_ARGISNULL(2) && !PG_ARGISNULL(3))
+	if (PG_NARGS() > 4 && !PG_ARGISNULL(4) && PG_GETARG_BOOL(4))
+		bk_accumulator_add_member(known, MISSING_OK);
+	for (int i = 0; i < count; i++)
 	{
-		const BkSegment *segment = list->plan;
-		int tag = bk_find_tag(segment->terms, segment->term_count,
-							  TextDatumGetCString(PG_GETARG_DATUM(2)));
-
-		if (tag >= 0)
-			merge_tag(list, tag, BK_GETARG_SET(3));
+		bk_accumulator_add_member(known, matches[i].position);
+		if (!PG_ARGISNULL(3))
+			merge_tag(list, matches[i].position, BK_GETARG_SET(3));
 	}
 	return bk_state_datum(list);
 }
@@ -121,10 +174,33 @@ tag_members(void *list, int tag)
 	return bk_accumulator_view(&((BkAccumulatorList *) list)->accumulators[tag]);
 }
 
+static BkSet
+evaluate(BkAccumulatorList *list)
+{
+	const BkSegment *segment = ((EvalPlan *) list->plan)->segment;
+	BkSet known = tag_members(list, list->count - 1);
+	ListCell *item;
+
+	foreach (item, bk_set_contains(&known, MISSING_OK) ? NIL : segment->mentions)
+	{
+		int number = ((BkSegmentNode *) lfirst(item))->term_number;
+		const BkTag *tag = tag_of(&segment->terms[number]);
+
+		if (!tag->may_be_missing && !bk_set_contains(&known, number))
+			bk_segment_error(segment->text, tag->where,
+							 (BkSegmentFault){ERRCODE_UNDEFINED_OBJECT,
+											  psprintf("unknown tag \"%s\"", tag->name),
+											  "No row of the group has it. A fourth argument true "
+											  "allows that for all tags.",
+											  BK_UNKNOWN_TAG_HINT});
+	}
+	return bk_segment_evaluate(segment, tag_members, list);
+}
+
 BK_ROARING_FUNCTION(bk_rb_eval_final, bk_rb64_eval_final)
 {
 	BkAccumulatorList *list = bk_accumulator_list_final(fcinfo, &segment_kind);
-	BkSet members = list != NULL ? bk_segment_evaluate(list->plan, tag_members, list) : (BkSet){0};
+	BkSet members = list != NULL ? evaluate(list) : (BkSet){0};
 
 	return bk_final_result(fcinfo,
 						   PointerGetDatum(bk_set_flatten(&members, width, BK_FORMS_SMALLEST)));
@@ -132,7 +208,7 @@ BK_ROARING_FUNCTION(bk_rb_eval_final, bk_rb64_eval_final)
 
 BK_FUNCTION(bk_rb_eval_tags)
 {
-	BkSegment *segment = bk_segment_parse(TextDatumGetCString(PG_GETARG_DATUM(0)), NULL);
+	BkSegment *segment = bk_segment_parse(TextDatumGetCString(PG_GETARG_DATUM(0)), true);
 	bool *listed = palloc0(segment->term_count * sizeof(bool));
 	Datum *names = palloc(segment->term_count * sizeof(Datum));
 	int count = 0;
@@ -143,64 +219,8 @@ BK_FUNCTION(bk_rb_eval_tags)
 		const BkSegmentNode *mention = lfirst(item);
 
 		if (!listed[mention->term_number])
-			names[count++] = CStringGetTextDatum(mention->term.tag);
+			names[count++] = CStringGetTextDatum(tag_of(&mention->term)->name);
 		listed[mention->term_number] = true;
 	}
 	PG_RETURN_ARRAYTYPE_P(construct_array(names, count, TEXTOID, -1, false, TYPALIGN_INT));
-}
-
-static int64
-threshold_of(const BkAccumulatorList *list)
-{
-	return strtoll(list->label, NULL, 10);
-}
-
-static void
-start_counters(BkAccumulatorList *list)
-{
-	if (threshold_of(list) < 1)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("k must be at least 1, not %s", list->label));
-	list->count = bk_counters_create(threshold_of(list), &list->accumulators);
-}
-
-static void
-merge_bit(BkAccumulatorList *list, int bit, const BkSet *set)
-{
-	bk_counters_add(list->accumulators, bit, set);
-}
-
-static const BkAccumulatorListKind counters_kind = {"k", start_counters, merge_bit};
-
-BK_ROARING_FUNCTION(bk_rb_atleast_trans, bk_rb64_atleast_trans)
-{
-	char label[MAXINT8LEN + 1];
-
-	if (PG_ARGISNULL(1))
-		return bk_skip_row(fcinfo);
-	require_label(fcinfo, 2, &counters_kind);
-
-	int length = pg_lltoa(PG_GETARG_INT64(2), label);
-	BkAccumulatorList *list = bk_accumulator_list_resume(fcinfo, &counters_kind, label, length);
-
-	merge_bit(list, 0, BK_GETARG_SET(1));
-	return bk_state_datum(list);
-}
-
-BK_FUNCTION(bk_rb_atleast_combine)
-{
-	return bk_accumulator_list_combine(fcinfo, &counters_kind);
-}
-
-BK_ROARING_FUNCTION(bk_rb_atleast_final, bk_rb64_atleast_final)
-{
-	BkAccumulatorList *list = bk_accumulator_list_final(fcinfo, &counters_kind);
-
-	if (list == NULL)
-		PG_RETURN_NULL();
-
-	BkSet members = bk_counters_at_least(list->accumulators, threshold_of(list));
-
-	return bk_final_result(fcinfo,
-						   PointerGetDatum(bk_set_flatten(&members, width, BK_FORMS_SMALLEST)));
 }
