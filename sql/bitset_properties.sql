@@ -102,7 +102,7 @@ SELECT 'aggregates', count(*), count(*) FILTER (WHERE (
            pg_temp.holds(united, ARRAY(SELECT n FROM unnest(seen, times) c(n, k) ORDER BY 1))
        AND pg_temp.holds(common, ARRAY(SELECT n FROM unnest(seen, times) c(n, k) WHERE k = size ORDER BY 1))
        AND pg_temp.holds(odd, ARRAY(SELECT n FROM unnest(seen, times) c(n, k) WHERE k % 2 = 1 ORDER BY 1))
-       AND built IS NOT DISTINCT FROM nullif(united, '{}')) IS NOT TRUE)
+       AND built = united) IS NOT TRUE)
 FROM (SELECT array_agg(id) AS ids, count(*) AS size,
              bitset_or_agg(b) AS united, bitset_and_agg(b) AS common, bitset_xor_agg(b) AS odd
       FROM sets GROUP BY GROUPING SETS (id, id / 2, id / 5, id % 7, id % 20, ())) groups,

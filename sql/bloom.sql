@@ -35,7 +35,7 @@ SELECT (bloom_info(a | bloom_create(400))).capacity, (bloom_info(bloom_create(40
 FROM pair;
 
 -- An overfull filter shows.
-SELECT capacity, error, fill, false_positive_rate, cardinality > 5000
+SELECT capacity, error, fill, false_positive_rate, cardinality IS NULL
 FROM bloom_info((SELECT bloom_agg(g, 10) FROM generate_series(1, 100000) g));
 
 \set VERBOSITY terse

@@ -33,7 +33,7 @@ SELECT rb64_flip('{}', 0, 0);
 SELECT rb_sample('{1}', -1);
 
 -- bigint and smallint members of a 32-bit bitmap.
-SELECT b | 7::bigint, 7::smallint | b, b - 1::bigint, b - 4294967295, b @> 4294967295, -1::bigint <@ b,
+SELECT b | 7::bigint, 7::smallint | b, b - 1::bigint, b - 4294967294, b @> 4294967294, -1::bigint <@ b,
        b | NULL::bigint, (b | NULL::integer) IS NULL
 FROM CAST('{1,-1}' AS roaringbitmap) b;
 SELECT '{}'::roaringbitmap | 2147483648;

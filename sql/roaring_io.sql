@@ -15,9 +15,9 @@ SELECT length(rb_build_agg(i)::bytea) FROM generate_series(1, 1000000) i;
 SELECT length(b::bytea), #b FROM rb_fill('{}', 0, 4294967296) b;
 
 -- Binary input keeps its container types, and is repaired: offsets, a run's count, trailing
--- bytes, empty buckets.
+-- zeros, empty buckets.
 SELECT '\x3b3000000100000100010001000100'::roaringbitmap;
-SELECT '\x3a30000001000000000000006300000007 00 ff'::roaringbitmap;
+SELECT '\x3a30000001000000000000006300000007 00 00'::roaringbitmap;
 SELECT '\x3b300000010000630001000a000900'::roaringbitmap;
 SELECT '\x0100000000000000050000003a30000000000000'::roaringbitmap64;
 

@@ -210,12 +210,33 @@ def test_cardinality(shared_db, keys):
 
 @pytest.mark.parametrize("overlap", [0, 5000, 50_000])
 def test_overlap(shared_db, overlap):
-    estimate, overstated = shared_db.row(
-        f"SELECT bloom_and_cardinality(a, b), #(a & b) FROM (SELECT bloom_agg(g, 1e5) a, "
+    estimate = shared_db.value(
+        f"SELECT bloom_and_cardinality(a, b) FROM (SELECT bloom_agg(g, 1e5) a, "
         f"bloom_agg(g + 50000 - {overlap}, 1e5) b FROM generate_series(1, 50000) g) s"
     )
     assert estimate == pytest.approx(overlap, abs=400)
-    assert overlap == 50_000 or overstated > overlap + 5000
+
+
+@pytest.mark.parametrize("kind", ["bloom", "counting_bloom"])
+def test_a_saturated_filter_is_not_counted(shared_db, kind):
+    """As a filter fills, its count stays near the truth until it is refused."""
+    outcomes = []
+    for keys in range(2000, 24000, 1000):
+        filled = f"(SELECT {kind}_agg(g, 1e3) FROM generate_series(1, {keys}) g)"
+        count = shared_db.value(f"SELECT cardinality FROM bloom_info({filled})")
+        outcomes.append(count is None)
+        if count is None:
+            assert shared_db.error(f"SELECT #{filled}").sqlstate == "22000"
+            assert "too full to count" in shared_db.value(f"SELECT bitkit_describe({filled})")
+        else:
+            assert shared_db.value(f"SELECT #{filled}") == count == pytest.approx(keys, 0.15)
+    assert outcomes == sorted(outcomes) and set(outcomes) == {False, True}
+
+
+def test_disjoint_filters_whose_union_is_saturated(shared_db):
+    pair = "(SELECT bloom_agg(g, 1e3) a, bloom_agg(-g, 1e3) b FROM generate_series(1, 7000) g) s"
+    assert shared_db.row(f"SELECT #a, #b FROM {pair}") == pytest.approx((7000, 7000), 0.1)
+    assert shared_db.error(f"SELECT bloom_and_cardinality(a, b) FROM {pair}").sqlstate == "22000"
 
 
 def test_a_stored_probe_reads_little(db):

@@ -103,6 +103,12 @@ def test_a_large_stored_filter(db, maker, header):
     assert db.value(f"SELECT bloom_export(f, '{maker}') FROM t").hex().startswith(header)
 
 
+@pytest.mark.parametrize("maker", ["parquet", "guava"])
+def test_an_unsigned_key_is_never_absent(shared_db, maker):
+    holding = f"bloom_add({imported(maker, 'integer')}, {3000000000 - 2**32})"
+    assert shared_db.row(f"SELECT f @> 3000000000, f @> {3000000000 + 2**32} FROM {holding} f") == (True, False)
+
+
 def test_windows_and_grouping(shared_db):
     empty = imported("guava", "bigint", emptied("guava", GOLDEN["guava", "bigint"]))
     assert shared_db.value(

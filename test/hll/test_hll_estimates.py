@@ -104,3 +104,14 @@ def test_overlap_on_real_keys(shared_db, first, second):
 
     # Here the first sketch is still exact, unless it has Redis's hash.
     assert shared_db.row(OVERLAP, shared_db.row(query, [9501, 10500]))[:3] == pytest.approx((500, 39500, 500), rel=0.15)
+
+
+@pytest.mark.parametrize("per_register", [2, 2.5, 2.7, 3.5, 6])
+def test_version_1_counts_are_unbiased(shared_db, per_register):
+    """The mean of 150 trials has a standard error of 0.2%. The original estimator is 2.4% high at 2.5."""
+    keys = int(2048 * per_register)
+    mean = shared_db.value(
+        f"""SELECT avg((SELECT #hll_add_agg(hll_hash_integer(g, seed)) FROM generate_series(1, {keys}) g))
+            FROM generate_series(1, 150) seed"""
+    )
+    assert mean == pytest.approx(keys, 0.007)

@@ -144,3 +144,15 @@ def test_calls_of_1_0_keep_their_meaning(shared_db, call):
         assert shared_db.value(query.format(argument)) == shared_db.value(query.format(typed))
     shared_db.execute("DEALLOCATE ALL; PREPARE untyped AS " + query.format("$1"))
     assert shared_db.value("SELECT parameter_types::text FROM pg_prepared_statements") == "{text}"
+
+
+@pytest.mark.parametrize("scan", ["on", "off"])
+def test_floats_and_booleans_are_counted(db, scan):
+    db.execute(f"""
+        CREATE TABLE t AS SELECT x, x > 5 AS b FROM generate_series(1, 9), LATERAL (
+            SELECT generate_series(1, 900) / 7::float8
+            UNION ALL SELECT unnest('{{0,-0,NaN,-NaN,Infinity,-Infinity,NULL}}'::float8[])) numbers (x);
+        ANALYZE t; SET bitkit.enable_batch_scan = {scan}""")
+    query = "SELECT approx_count_distinct(x), approx_count_distinct(x::real), approx_count_distinct(b) FROM t"
+    assert ("Batch" in db.plan(query)) == (scan == "on")
+    assert db.row(query) == db.row(query.replace("approx_count_distinct(", "count(DISTINCT ")) == (904, 904, 2)

@@ -255,3 +255,9 @@ def test_the_wrong_importer_names_the_right_one(shared_db):
 def test_undecoded_text_is_named(shared_db):
     for text, name in [(b"AQEAAAA=", "doris"), (b"000101000000", "clickhouse")]:
         assert "decode()" in refusal(shared_db, text, name).message_hint
+
+
+def test_the_base64_recipe_gives_one_line(shared_db):
+    exported = "rb_export(rb_build(ARRAY(SELECT generate_series(1, 999, 3))), 'doris')"
+    text, data = shared_db.row(f"SELECT translate(encode({exported}, 'base64'), E'\\n', ''), {exported}")
+    assert len(text) > 76 and base64.b64decode(text, validate=True) == data

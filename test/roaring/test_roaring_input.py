@@ -39,7 +39,7 @@ WAYS_IN = pytest.mark.parametrize(
 @WAYS_IN
 def test_truncation(shared_db, width, load, truncated):
     flat = sample(shared_db, width)
-    assert load(shared_db, width, flat) == load(shared_db, width, flat + b"trailing") == flat
+    assert load(shared_db, width, flat) == load(shared_db, width, flat + bytes(3)) == flat
     for length in [*range(80), *range(len(flat) - 12, len(flat))]:
         with pytest.raises(psycopg.DataError) as error:
             load(shared_db, width, flat[:length])
@@ -85,12 +85,12 @@ def test_joined_bitmaps_are_refused(shared_db, width, load, truncated):
     narrow, wide, empty = shared_db.row(
         "SELECT rb_build('{7,8}')::bytea, rb64_build('{7,8}')::bytea, rb_build('{}')::bytea"
     )
-    for rest in (flat, narrow, wide, empty, narrow + wide, narrow + b"junk", bytes(8) + wide):
+    for rest in (flat, narrow, wide, empty, narrow + wide, narrow + b"junk", bytes(8) + wide, narrow[:-1], b"\n"):
         with pytest.raises(psycopg.DataError) as error:
             load(shared_db, width, flat + rest)
         assert error.value.sqlstate == truncated
         assert f"ends at byte {len(flat)}" in error.value.diag.message_detail
-    for padding in (bytes(1), bytes(8), bytes(100), narrow[:-1], b"\xff" * 40):
+    for padding in (bytes(1), bytes(8), bytes(100)):
         assert load(shared_db, width, flat + padding) == flat
 
 

@@ -67,7 +67,7 @@ def test_batch_forms_equal_the_plain_ones(db, width, work_mem):
     db.execute(
         width.sql(f"""
         CREATE TABLE events AS
-        SELECT CASE WHEN i % 3 = 0 THEN i % 700 ELSE 0 END AS g, id, id::bigint + (i % 2)::bigint * 4294967296 AS far
+        SELECT CASE WHEN i % 3 = 0 THEN i % 700 ELSE 0 END AS g, id, id::bigint + (i % 2)::bigint * 8589934592 AS far
         FROM generate_series(1, 40000) i,
              CAST(CASE i % 5 WHEN 0 THEN i WHEN 1 THEN -i WHEN 2 THEN 500000 + i / 5 WHEN 3 THEN hashint4(i) % 900000
                              ELSE nullif(hashint4(i) % 20000, 0) END AS integer) id;

@@ -83,7 +83,7 @@ def test_members_and_positions(world, b):
         assert db.value(width.sql(query), [number])
         for member in positions(rng, width, members):
             query = f"""SELECT {b} @> m, m <@ {b}, RB_rank({b}, m), RB_index({b}, m), #({b} | m), #(m | {b}),
-                               #({b} - m), ({b} | m) @> m, ({b} - m) @> m
+                               RB_cardinality({b} - m), ({b} | m) @> m, ({b} - m) @> m
                         FROM sets, CAST(%s AS MEMBER) m WHERE id = %s"""
             present, rank = member in members, bisect.bisect(ordered, member)
             grown = len(members) + (not present)

@@ -25,9 +25,11 @@ def test_every_plan(db, setting):
         CREATE TABLE sets AS SELECT g % 2 AS n, CASE g % 2 WHEN 0 THEN {BITMAP} ELSE '{{1}}' END b FROM generate_series(1, 400) g;
         CREATE INDEX ON ids (id); CREATE INDEX ON sets USING gin (b); ANALYZE; SET {setting}""")
     by_id = f"SELECT #rb64_agg(id) FROM ids WHERE id <@ {BITMAP}"
-    assert db.value(by_id) == 1
+    computed = by_id.replace(BITMAP, "current_setting('app.ids')::roaringbitmap")
+    db.execute("SET app.ids = '{1,-1294967296}'")
+    assert db.value(by_id) == db.value(computed) == 1
     db.execute(f"INSERT INTO ids VALUES ({HELD})")
-    assert db.error(by_id).sqlstate == "22003"
+    assert db.error(by_id).sqlstate == db.error(computed).sqlstate == "22003"
     assert db.error(f"SELECT count(*) FROM sets WHERE b @> {HELD}").sqlstate == "22003"
     assert db.value(f"SELECT count(*) FROM sets WHERE b @> {OTHER}") == 0
     db.execute("DELETE FROM sets WHERE n = 0")

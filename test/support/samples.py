@@ -27,6 +27,8 @@ ROWS = ROWS_1_0.replace(
 INTERNAL_TYPES = "_(state|part|partial)$|bitkit_relation"
 
 COLUMN = {
+    "boolean": "day = 2",
+    "double precision": "a_numeric::float8",
     "inet": "an_inet",
     "record": "(day, an_integer % 100)",
     "timestamp with time zone": "a_timestamptz",

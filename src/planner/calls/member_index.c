@@ -107,6 +107,24 @@ computed_members(SupportRequestIndexCondition *request, Node *bitmap, uint64 exp
 	return (Node *) call;
 }
 
+/* A 64-bit bitmap that has each member both as signed and as unsigned, or NULL. */
+static Node *
+with_unsigned_twins(SupportRequestIndexCondition *request, Node *bitmap)
+{
+	PlannerInfo *root = request->root;
+	FuncExpr *as_signed =
+		bk_call_beside(root, request->funcid, "rb64_from_roaringbitmap", list_make1(bitmap));
+	FuncExpr *as_unsigned =
+		bk_call_beside(root, request->funcid, "rb64_from_unsigned", list_make1(copyObject(bitmap)));
+	FuncExpr *both =
+		as_signed != NULL && as_unsigned != NULL
+			? bk_call_beside(root, request->funcid, "rb64_or", list_make2(as_signed, as_unsigned))
+			: NULL;
+
+	return both != NULL && IsA(bitmap, Const) ? eval_const_expressions(root, (Node *) both)
+											  : (Node *) both;
+}
+
 List *
 bk_member_index_condition(SupportRequestIndexCondition *request, BkWidth width)
 {
@@ -135,14 +153,23 @@ bk_member_index_condition(SupportRequestIndexCondition *request, BkWidth width)
 	if (count > MAX_INDEXED || (double) count > Max(ALWAYS_INDEXED, share_of_table))
 		return NIL;
 
-	const BkSet *set = bk_roaring_set(value->constvalue, width);
+	/* The test raises an error for the unsigned twin of a negative member, so it must see that row.
+	 */
+	bool needs_twins = getBaseType(exprType(id)) == INT8OID &&
+					   bk_may_hold_unsigned_ids(bk_roaring_set(value->constvalue, width), width);
 
-	/* The index would pass over a row for which the test raises an error. */
-	if (getBaseType(exprType(id)) == INT8OID && bk_may_hold_unsigned_ids(set, width))
+	if (needs_twins)
+	{
+		bitmap = with_unsigned_twins(request, bitmap);
+		width = BK_WIDTH_64;
+	}
+	if (bitmap == NULL)
 		return NIL;
 
-	Node *members = IsA(bitmap, Const) ? constant_members(set, width)
-									   : computed_members(request, bitmap, count, width);
+	Node *members =
+		IsA(bitmap, Const)
+			? constant_members(bk_roaring_set(((Const *) bitmap)->constvalue, width), width)
+			: computed_members(request, bitmap, count, width);
 
 	if (members == NULL)
 		return NIL;
@@ -156,7 +183,7 @@ bk_member_index_condition(SupportRequestIndexCondition *request, BkWidth width)
 	condition->useOr = true;
 	condition->args = list_make2(id, members);
 	condition->location = -1;
-	request->lossy = false;
+	request->lossy = needs_twins;
 	return list_make1(condition);
 }
 
