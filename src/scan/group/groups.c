@@ -15,25 +15,37 @@
 #define BYTES_PER_FILE (2 * BLCKSZ + sizeof(uint64) * FRAGMENT_ITEMS)
 #define MOST_FILE_BITS 8
 
+static char *
+grown(const BkGroups *groups, char *array, uint32 old_capacity, Size size)
+{
+	array = old_capacity == 0
+				? MemoryContextAllocHuge(groups->table_memory, groups->capacity * size)
+				: repalloc_huge(array, groups->capacity * size);
+	bk_prefer_huge_pages(array, groups->capacity * size);
+	memset(array + old_capacity * size, 0, (groups->capacity - old_capacity) * size);
+	return array;
+}
+
 void
 bk_groups_make_entries(BkGroups *groups)
 {
 	uint32 old = groups->capacity;
+	Size offset = 0;
 
 	if (group_count(groups) <= old)
 		return;
 	groups->capacity = Max(group_count(groups), old + old / 2);
-	for (int a = 0; a < groups->aggregate_count; a++)
-	{
-		Aggregate *aggregate = &groups->aggregates[a];
-		Size size = aggregate->reducer->methods->entry_size;
-
-		aggregate->entries =
-			old == 0 ? MemoryContextAllocHuge(groups->table_memory, groups->capacity * size)
-					 : repalloc_huge(aggregate->entries, groups->capacity * size);
-		bk_prefer_huge_pages(aggregate->entries, groups->capacity * size);
-		memset(entry_of(aggregate, old), 0, (groups->capacity - old) * size);
-	}
+	if (groups->row_size > 0)
+		groups->rows = grown(groups, groups->rows, old, groups->row_size);
+	for (Aggregate *at = groups->aggregates; at < groups->aggregates + groups->aggregate_count;
+		 at++)
+		if (at->reducer->shares_rows)
+		{
+			at->entries = groups->rows + offset;
+			offset += at->reducer->methods->entry_size;
+		}
+		else
+			at->entries = grown(groups, at->entries, old, at->reducer->stride);
 }
 
 static void
@@ -133,6 +145,9 @@ bk_groups_add_reducer(BkGroups *groups, BkReducer *reducer)
 														   : WAITING_BLOCK_SIZE);
 	}
 	reducer->memory = &groups->memory;
+	reducer->stride = reducer->methods->entry_size;
+	reducer->shares_rows &= groups->key_count > 0;
+	groups->row_size += reducer->shares_rows ? reducer->stride : 0;
 	groups->waiting_per_group += reducer->waiting_bytes;
 	groups->aggregates =
 		repalloc(groups->aggregates, (groups->aggregate_count + 1) * sizeof(Aggregate));
@@ -140,6 +155,9 @@ bk_groups_add_reducer(BkGroups *groups, BkReducer *reducer)
 		reducer, groups->capacity > 0
 					 ? MemoryContextAllocZero(groups->table_memory, reducer->methods->entry_size)
 					 : NULL};
+	for (int a = 0; a < groups->aggregate_count; a++)
+		if (groups->aggregates[a].reducer->shares_rows)
+			groups->aggregates[a].reducer->stride = groups->row_size;
 }
 
 void

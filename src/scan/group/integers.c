@@ -42,27 +42,19 @@ rank_of(BkTotalKind kind, uint64 value)
 	return value ^ (uint64) (kind == BK_TOTAL_MIN ? PG_INT64_MAX : PG_INT64_MIN);
 }
 
-static inline Size
-entry_size(BkTotalKind kind)
-{
-	return kind == BK_TOTAL_COUNT ? sizeof(int64)
-		   : kind == BK_TOTAL_SUM ? sizeof(Sum)
-								  : sizeof(Extreme);
-}
-
 static pg_attribute_always_inline void
-merge(BkTotalKind kind, void *entries, uint32 number, int128 value, int64 count)
+merge(BkTotalKind kind, void *entry, int128 value, int64 count)
 {
 	if (kind == BK_TOTAL_COUNT)
-		((int64 *) entries)[number] += count;
+		*(int64 *) entry += count;
 	else if (kind == BK_TOTAL_SUM)
 	{
-		((Sum *) entries)[number].value += value;
-		((Sum *) entries)[number].count += count;
+		((Sum *) entry)->value += value;
+		((Sum *) entry)->count += count;
 	}
 	else
 	{
-		Extreme *extreme = (Extreme *) entries + number;
+		Extreme *extreme = entry;
 		uint64 rank = rank_of(kind, (uint64) value), held = extreme->rank;
 
 		extreme->rank = Max(held, rank);
@@ -71,33 +63,34 @@ merge(BkTotalKind kind, void *entries, uint32 number, int128 value, int64 count)
 }
 
 static pg_attribute_always_inline void
-add_as(BkTotalKind kind, void *restrict entries, const uint32 *numbers, BkVector argument,
-	   int count)
+add_row(BkTotalKind kind, void *entry, BkVector argument, int row)
 {
-#define VALUE(i) (kind == BK_TOTAL_COUNT ? 0 : (int64) argument.values[i])
-	if (numbers != NULL)
-	{
-		int i = 0;
+	if (!bk_vector_is_null(argument, row))
+		merge(kind, entry, kind == BK_TOTAL_COUNT ? 0 : (int64) argument.values[row], 1);
+}
 
+static pg_attribute_always_inline void
+add_as(BkTotalKind kind, char *restrict entries, Size stride, const uint32 *numbers,
+	   BkVector argument, int count)
+{
+	int i = 0;
+
+	if (numbers == NULL && kind == BK_TOTAL_COUNT && argument.nulls == NULL)
+		merge(kind, entries, 0, count);
+	else if (numbers == NULL)
+		for (; i < count; i++)
+			add_row(kind, entries, argument, i);
+	else
+	{
 		if (count > PREFETCH_ROWS && Max(numbers[0], numbers[count - 1]) > CACHED_GROUPS)
 			for (; i < count - PREFETCH_ROWS; i++)
 			{
-				__builtin_prefetch((char *) entries + numbers[i + PREFETCH_ROWS] * entry_size(kind),
-								   1);
-				if (!bk_vector_is_null(argument, i))
-					merge(kind, entries, numbers[i], VALUE(i), 1);
+				__builtin_prefetch(entries + numbers[i + PREFETCH_ROWS] * stride, 1);
+				add_row(kind, entries + numbers[i] * stride, argument, i);
 			}
 		for (; i < count; i++)
-			if (!bk_vector_is_null(argument, i))
-				merge(kind, entries, numbers[i], VALUE(i), 1);
+			add_row(kind, entries + numbers[i] * stride, argument, i);
 	}
-	else if (kind == BK_TOTAL_COUNT && argument.nulls == NULL)
-		merge(kind, entries, 0, 0, count);
-	else
-		for (int i = 0; i < count; i++)
-			if (!bk_vector_is_null(argument, i))
-				merge(kind, entries, 0, VALUE(i), 1);
-#undef VALUE
 }
 
 static void
@@ -106,14 +99,14 @@ add(BkReducer *base, void *entries, const uint32 *numbers, const BkVector *argum
 	const IntegerReducer *reducer = (IntegerReducer *) base;
 
 	if (reducer->kind == BK_TOTAL_COUNT)
-		add_as(BK_TOTAL_COUNT, entries, numbers,
+		add_as(BK_TOTAL_COUNT, entries, base->stride, numbers,
 			   reducer->has_argument ? arguments[0] : (BkVector){0}, count);
 	else if (reducer->kind == BK_TOTAL_MIN)
-		add_as(BK_TOTAL_MIN, entries, numbers, arguments[0], count);
+		add_as(BK_TOTAL_MIN, entries, base->stride, numbers, arguments[0], count);
 	else if (reducer->kind == BK_TOTAL_MAX)
-		add_as(BK_TOTAL_MAX, entries, numbers, arguments[0], count);
+		add_as(BK_TOTAL_MAX, entries, base->stride, numbers, arguments[0], count);
 	else
-		add_as(BK_TOTAL_SUM, entries, numbers, arguments[0], count);
+		add_as(BK_TOTAL_SUM, entries, base->stride, numbers, arguments[0], count);
 }
 
 static void
@@ -135,11 +128,11 @@ load(BkReducer *reducer, void *entry, StringInfo from)
 
 	pq_copymsgbytes(from, (char *) &saved, (int) reducer->methods->entry_size);
 	if (kind == BK_TOTAL_COUNT)
-		merge(kind, entry, 0, 0, saved.count);
+		merge(kind, entry, 0, saved.count);
 	else if (kind == BK_TOTAL_SUM || kind == BK_TOTAL_AVERAGE)
-		merge(BK_TOTAL_SUM, entry, 0, saved.sum.value, saved.sum.count);
+		merge(BK_TOTAL_SUM, entry, saved.sum.value, saved.sum.count);
 	else if (saved.extreme.has_value)
-		merge(kind, entry, 0, rank_of(kind, saved.extreme.rank), 1);
+		merge(kind, entry, rank_of(kind, saved.extreme.rank), 1);
 }
 
 static NullableDatum
@@ -187,7 +180,8 @@ bk_integer_reducer(BkTotalKind kind, int argument_count, Oid result_type)
 	*reducer =
 		(IntegerReducer){{.methods = kind == BK_TOTAL_COUNT                         ? &counts
 									 : kind == BK_TOTAL_MIN || kind == BK_TOTAL_MAX ? &extremes
-																					: &sums},
+																					: &sums,
+						  .shares_rows = true},
 						 kind,
 						 argument_count > 0,
 						 result_type};

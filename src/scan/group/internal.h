@@ -33,6 +33,8 @@ struct BkGroups
 
 	BkKeyTable *keys; /* NULL without keys */
 	uint32 capacity;  /* of the arrays of entries */
+	char *rows;       /* the array that some reducers share */
+	Size row_size;
 	bool is_returning;
 	uint32 returned; /* or sent */
 
@@ -64,7 +66,7 @@ group_count(const BkGroups *groups)
 static inline void *
 entry_of(const Aggregate *aggregate, uint32 group)
 {
-	return aggregate->entries + group * aggregate->reducer->methods->entry_size;
+	return aggregate->entries + group * aggregate->reducer->stride;
 }
 
 /* groups.c */

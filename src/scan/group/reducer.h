@@ -42,6 +42,14 @@ struct BkReducer
 	const BkReducerMethods *methods;
 	const BkGroupMemory *memory;
 	Size waiting_bytes; /* how much of one group's rows should wait before they catch up */
+
+	/*
+	 * The entries of reducers that ask for it lie side by side, in a row for each group, so that
+	 * one cache miss fetches them all. The caller sets `stride`, the bytes from one entry to the
+	 * next.
+	 */
+	bool shares_rows;
+	Size stride;
 };
 
 /* The server's aggregates that need none of its code. */
