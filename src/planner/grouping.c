@@ -18,6 +18,8 @@
 #include "scan/node/columns.h"
 #include "server/own.h"
 
+bool bk_takes_any_table;
+
 static void
 add_key(BkGrouping *grouping, Expr *key, Oid equals)
 {
@@ -102,12 +104,13 @@ bk_grouping_at(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, Re
 
 	BkGrouping *grouping = palloc(sizeof(BkGrouping));
 
-	*grouping = (BkGrouping){root,
-							 input,
-							 output,
-							 is_distinct ? root->upper_targets[stage] : output->reltarget,
-							 is_distinct ? NIL : (List *) extra->havingQual,
-							 .is_accelerated = bk_reads_accelerated_table(root)};
+	*grouping =
+		(BkGrouping){root,
+					 input,
+					 output,
+					 is_distinct ? root->upper_targets[stage] : output->reltarget,
+					 is_distinct ? NIL : (List *) extra->havingQual,
+					 .is_accelerated = bk_takes_any_table || bk_reads_accelerated_table(root)};
 	if ((!grouping->is_accelerated && (is_distinct || !root->parse->hasAggs)) ||
 		!take_keys(grouping,
 				   is_distinct ? root->parse->distinctClause : root->parse->groupClause) ||

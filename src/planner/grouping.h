@@ -21,6 +21,9 @@ typedef struct BkGrouping
 					  */
 } BkGrouping;
 
+/* While this is set, every table counts as accelerated. */
+extern bool bk_takes_any_table;
+
 /* NULL if no path of bitkit's could do this step. */
 extern BkGrouping *bk_grouping_at(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 								  RelOptInfo *output, const GroupPathExtraData *extra);

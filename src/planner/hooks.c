@@ -29,8 +29,6 @@ offer_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 		next_upper_paths_hook(root, stage, input, output, extra);
 	if (stage == UPPERREL_FINAL)
 		bk_check_after_planning(root);
-	if (stage == UPPERREL_SETOP && bk_enable_rollup_rewrite)
-		bk_rewrite_add_set_paths(root, output);
 	if (stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT)
 		return;
 

@@ -110,8 +110,8 @@ bk_start_query(Query *query, Snapshot snapshot, const BkStandIn *stand_in)
 	return bk_start_plan(planner(query, "", 0, NULL), snapshot, stand_in);
 }
 
-static void
-run(QueryDesc *running, uint64 most, DestReceiver *receiver)
+void
+bk_run_query(QueryDesc *running, uint64 most, DestReceiver *receiver)
 {
 	running->dest = receiver;
 	PushActiveSnapshot(running->snapshot);
@@ -127,7 +127,7 @@ bk_query_rows(Query *query, Snapshot snapshot, const BkStandIn *stand_in)
 	DestReceiver *receiver = CreateDestReceiver(DestTuplestore);
 
 	SetTuplestoreDestReceiverParams(receiver, rows, CurrentMemoryContext, false, NULL, NULL);
-	run(running, 0, receiver);
+	bk_run_query(running, 0, receiver);
 	bk_end_query(running);
 	return rows;
 }
@@ -174,7 +174,7 @@ bk_read_rows(BkRowReader *reader, int most, HeapTupleHeader **rows)
 	*rows = reader->rows = MemoryContextAlloc(reader->memory, most * sizeof(HeapTupleHeader));
 	reader->count = 0;
 	if (!reader->has_ended)
-		run(reader->running, most, &reader->base);
+		bk_run_query(reader->running, most, &reader->base);
 	reader->has_ended = reader->count < most;
 	return reader->count;
 }

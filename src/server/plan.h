@@ -26,6 +26,9 @@ extern QueryDesc *bk_start_plan(PlannedStmt *plan, Snapshot snapshot, const BkSt
 extern QueryDesc *bk_start_query(Query *query, Snapshot snapshot, const BkStandIn *stand_in);
 extern void bk_end_query(QueryDesc *running);
 
+/* `most` is 0 for all rows. */
+extern void bk_run_query(QueryDesc *running, uint64 most, DestReceiver *receiver);
+
 /* Runs a query to its end. */
 extern Tuplestorestate *bk_query_rows(Query *query, Snapshot snapshot, const BkStandIn *stand_in);
 

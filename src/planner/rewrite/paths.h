@@ -6,7 +6,6 @@
 
 /* Call it after every other path has been offered: the best of those is the fallback. */
 extern void bk_rewrite_add_paths(BkGrouping *grouping);
-extern void bk_rewrite_add_set_paths(PlannerInfo *root, RelOptInfo *output);
 
 extern void bk_rewrite_init(void);
 

@@ -62,6 +62,8 @@ bk_analyze_select(const char **text, Oid **parameter_types, int *parameter_count
 
 	Query *query = transformTopLevelStmt(parser, statement);
 
+	if (post_parse_analyze_hook != NULL)
+		post_parse_analyze_hook(parser, query, NULL);
 	error_context_stack = context.previous;
 	if (query->commandType != CMD_SELECT)
 		bk_refuse_query("SELECT INTO", "Leave out INTO.");

@@ -12,6 +12,7 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteSupport.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -532,4 +533,16 @@ bk_rollup_unrunnable(BkRollup *rollup)
 		record->stamp != rollup->follower.functions)
 		return psprintf("Its functions have changed, and may now reach %s.", rollup->stranger);
 	return rollup->barred;
+}
+
+bool
+bk_try_lock_rollup(const BkRollup *rollup)
+{
+	List *relations = list_concat(list_make2_oid(rollup->parts, rollup->state), rollup->indexes);
+	ListCell *item;
+
+	foreach (item, list_concat(relations, bk_rollup_dictionaries(rollup)))
+		if (!ConditionalLockRelationOid(lfirst_oid(item), AccessShareLock))
+			return false;
+	return true;
 }

@@ -41,6 +41,7 @@ typedef struct BkRollup
 
 	/* Made when they are first needed. */
 	struct BkProgram *program;
+	struct BkOffer *offer;
 	int64 writes_until_compaction;
 	bool has_asked_for_proof;
 } BkRollup;
@@ -66,6 +67,9 @@ bk_rollup_if_any(Oid view)
 /* These raise 42809 if the view is not a rollup. */
 extern BkRollup *bk_rollup(Oid view);
 extern BkRollup *bk_lock_rollup(Oid view, LOCKMODE parts_lock);
+
+/* Locks all that a reader of its parts needs, unless that means waiting. */
+extern bool bk_try_lock_rollup(const BkRollup *rollup);
 
 /* The rollup that reads a foreign table, or NULL. */
 extern BkRollup *bk_rollup_of_groups(Oid groups);

@@ -1,6 +1,8 @@
 /* Reading a rollup's parts, a group at a time. */
 #include "prelude.h"
 
+#include "access/tableam.h"
+#include "catalog/index.h"
 #include "catalog/pg_am.h"
 #include "commands/defrem.h"
 #include "nodes/nodeFuncs.h"
@@ -233,6 +235,29 @@ bk_seek_groups(BkGroupScan *scan, const List *conditions)
 	advance(scan);
 }
 
+/* Readers have no use for the checksum, so the copy has the part's address there. */
+static BkPart
+copy_part(const BkGroupScan *scan, const BkPartScan *at)
+{
+	BkPart part = bk_copy_current_part(at);
+
+	part.values[scan->parts.query->key_count + BK_PART_CHECKSUM] =
+		Int64GetDatum(itemptr_encode(&at->slot->tts_tid));
+	return part;
+}
+
+BkPart
+bk_fetch_part(BkGroupScan *scan, int64 address)
+{
+	ItemPointerData place;
+
+	itemptr_decode(&place, address);
+	if (!table_tuple_fetch_row_version(scan->parts.table, &place, scan->snapshot, scan->scan.slot))
+		elog(ERROR, "a part of rollup %u has vanished", scan->parts.rollup->view);
+	slot_getallattrs(scan->scan.slot);
+	return copy_part(scan, &scan->scan);
+}
+
 int
 bk_next_group(BkGroupScan *scan, BkPart **parts)
 {
@@ -249,7 +274,7 @@ bk_next_group(BkGroupScan *scan, BkPart **parts)
 	{
 		if (count == capacity)
 			*parts = repalloc_huge(*parts, (capacity *= 2) * sizeof(BkPart));
-		(*parts)[count++] = bk_copy_current_part(&scan->scan);
+		(*parts)[count++] = copy_part(scan, &scan->scan);
 	} while (advance(scan) && bk_same_group(&scan->parts, **parts, bk_current_part(&scan->scan)));
 	MemoryContextSwitchTo(caller);
 	return count;

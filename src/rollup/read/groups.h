@@ -47,6 +47,15 @@ extern void bk_seek_groups(BkGroupScan *scan, const List *conditions);
 /* The parts of the next group with equal keys. They last until the next call. Returns how many. */
 extern int bk_next_group(BkGroupScan *scan, BkPart **parts);
 
+/* By this the part can be fetched again, once the scan has returned its last group. */
+static inline int64
+bk_part_address(const BkRollupQuery *query, BkPart part)
+{
+	return DatumGetInt64(part.values[query->key_count + BK_PART_CHECKSUM]);
+}
+
+extern BkPart bk_fetch_part(BkGroupScan *scan, int64 address);
+
 /* Moves the parts that are spelt as the first one is to the front, and returns how many those are.
  */
 extern int bk_gather_spelling(const BkRollupQuery *query, BkPart *parts, int count);

@@ -83,9 +83,9 @@ bk_policies_for(const BkRollup *rollup, Snapshot snapshot)
 	Query *select = bk_select_from(rollup->source, rollup->follower.reads_children);
 	TupleDesc layout = bk_source_layout(query);
 
-	for (AttrNumber number = 1; number <= layout->natts; number++)
+	for (int number = 1; number <= layout->natts; number++)
 		bk_add_output(select, list_member_int(query->columns, number)
-								  ? (Expr *) column_of(layout, number)
+								  ? (Expr *) column_of(layout, (AttrNumber) number)
 								  : (Expr *) makeBoolConst(false, true));
 	for (int i = 0; i < query->key_count; i++)
 	{

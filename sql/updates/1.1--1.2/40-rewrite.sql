@@ -1,0 +1,1 @@
+--@ include 84-rewrite.sql

@@ -1,0 +1,120 @@
+/*
+ * The server's statistics cannot tell how keys go together, and a new table has none. A page holds
+ * rows of about one time, so buckets are counted from the span of the times instead.
+ */
+#include "prelude.h"
+
+#include <math.h>
+
+#include "access/table.h"
+#include "catalog/pg_inherits.h"
+#include "executor/spi.h"
+#include "storage/bufmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "planner/advice/sample.h"
+#include "server/sql.h"
+
+#define SAMPLED_PAGES 1000.0
+
+/* Stray times, such as 1970, must not stretch the span. */
+#define STRAY_SHARE 0.01
+
+const char *
+bk_from_item(const BkTableUse *use)
+{
+	return psprintf("%s%s", !use->reads_children && has_subclass(use->table) ? "ONLY " : "",
+					bk_relation_sql(use->table));
+}
+
+/* The query gives one row of float8s. NULL is 0. */
+static void
+ask(const char *sql, double *numbers)
+{
+	SPI_connect();
+	if (SPI_execute(sql, false, 1) != SPI_OK_SELECT || SPI_processed != 1)
+		elog(ERROR, "could not sample a table");
+	for (int i = 0; i < SPI_tuptable->tupdesc->natts; i++)
+	{
+		bool is_null;
+		Datum value = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, i + 1, &is_null);
+
+		numbers[i] = is_null ? 0 : DatumGetFloat8(value);
+	}
+	SPI_finish();
+}
+
+static double
+count_pages(const BkTableUse *use)
+{
+	double pages = 0;
+	ListCell *item;
+
+	foreach (item, use->reads_children ? find_all_inheritors(use->table, AccessShareLock, NULL)
+									   : list_make1_oid(use->table))
+	{
+		Relation table = table_open(lfirst_oid(item), NoLock);
+
+		pages += RELKIND_HAS_STORAGE(table->rd_rel->relkind) ? RelationGetNumberOfBlocks(table) : 0;
+		table_close(table, NoLock);
+	}
+	return pages;
+}
+
+BkSample
+bk_sample_for(const BkNeeds *needs)
+{
+	BkSample sample = {bk_from_item(needs->use),
+					   .scale = Max(count_pages(needs->use) / SAMPLED_PAGES, 1)};
+	const char *time = needs->time != NULL ? bk_sql_of(needs, needs->time) : "NULL::timestamp";
+	double numbers[3] = {0};
+
+	if (sample.scale > 1)
+		sample.from =
+			psprintf("%s TABLESAMPLE SYSTEM (%g) REPEATABLE (0)", sample.from, 100 / sample.scale);
+	ask(psprintf(
+			"SELECT count(*)::float8, percentile_disc(%g) WITHIN GROUP (ORDER BY t), "
+			"percentile_disc(%g) WITHIN GROUP (ORDER BY t) FROM (SELECT CASE WHEN isfinite(%s) "
+			"THEN date_part('epoch', %s) END FROM %s) s (t)",
+			STRAY_SHARE, 1 - STRAY_SHARE, time, time, sample.from),
+		numbers);
+	sample.rows = numbers[0] * sample.scale;
+	sample.seconds = (numbers[2] - numbers[1]) / (1 - 2 * STRAY_SHARE);
+	return sample;
+}
+
+/*
+ * Values of the keys are estimated as ANALYZE does it (Haas and Stokes, "Estimating the number of
+ * classes in a finite population"). The rows of each value then fall into the buckets at random.
+ */
+double
+bk_sampled_groups(const BkSample *sample, const List *keys, const BkBucket *bucket)
+{
+	bool is_exact = sample->scale == 1;
+	double buckets = bucket != NULL && !is_exact ? floor(sample->seconds / bucket->seconds) + 1 : 1;
+	const char *groups = bucket != NULL && is_exact ? bucket->key.sql : "()";
+	double numbers[3] = {0};
+	ListCell *item;
+
+	foreach (item, keys)
+		groups = psprintf("%s, %s", groups, ((BkColumn *) lfirst(item))->sql);
+	ask(psprintf("SELECT count(*)::float8, count(*) FILTER (WHERE n = 1)::float8, "
+				 "sum(1 - exp(-least(n * %g::float8, 50))) FILTER (WHERE n > 1) "
+				 "FROM (SELECT count(*) FROM %s GROUP BY %s) s (n)",
+				 sample->scale / buckets, sample->from, groups),
+		numbers);
+
+	double seen = numbers[0], singles = numbers[1], sampled = sample->rows / sample->scale;
+
+	if (is_exact || sampled == 0)
+		return seen;
+
+	double values = sampled * seen / (sampled - singles + singles / sample->scale);
+	double rare_places = (values - seen + singles) * buckets;
+
+	if (buckets == 1)
+		return values;
+	return numbers[2] * buckets +
+		   (singles > 0 ? rare_places * (1 - exp(-singles * sample->scale / rare_places)) : 0);
+}
