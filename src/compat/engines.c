@@ -4,16 +4,14 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/dependency.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_proc.h"
-#include "commands/extension.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "compat/engines.h"
+#include "compat/timescale.h"
 
 /* InvalidOid if the engine is not installed. */
 static Oid
@@ -48,49 +46,12 @@ is_citus_table(Oid table)
 	return has_row(catalog, &key, 1);
 }
 
-static bool
-is_in_timescale_catalog(const char *name, Oid table)
-{
-	Oid catalog = engine_catalog("_timescaledb_catalog", name);
-	ScanKeyData keys[2];
-
-	if (!OidIsValid(catalog))
-		return false;
-	ScanKeyInit(&keys[0], get_attnum(catalog, "schema_name"), BTEqualStrategyNumber, F_NAMEEQ,
-				CStringGetDatum(get_namespace_name(get_rel_namespace(table))));
-	ScanKeyInit(&keys[1], get_attnum(catalog, "table_name"), BTEqualStrategyNumber, F_NAMEEQ,
-				CStringGetDatum(get_rel_name(table)));
-	return has_row(catalog, keys, 2);
-}
-
-bool
-bk_is_chunk(pg_attribute_unused() Oid table)
-{
-	return false;
-}
-
 const char *
 bk_engine_fault(Oid table)
 {
 	if (is_citus_table(table))
 		return "is a Citus table, whose rows are in its shards";
-	if (is_in_timescale_catalog("hypertable", table))
+	if (bk_is_hypertable(table))
 		return "is a TimescaleDB hypertable, whose rows are in its chunks";
 	return NULL;
-}
-
-bool
-bk_is_time_bucket(Oid function)
-{
-	Oid *types;
-	int count;
-
-	if (function < FirstNormalObjectId || strcmp(get_func_name(function), "time_bucket") != 0)
-		return false;
-
-	Oid extension = getExtensionOfObject(ProcedureRelationId, function);
-
-	(void) get_func_signature(function, &types, &count);
-	return OidIsValid(extension) && extension == get_extension_oid("timescaledb", true) &&
-		   count >= 2 && types[0] == INTERVALOID;
 }

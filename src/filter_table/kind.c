@@ -153,6 +153,14 @@ leaf_added(BkFollower *follower, Oid leaf)
 	UnregisterSnapshot(latest);
 }
 
+static BkProblem
+mend(BkFollower *follower, const List *leaves, pg_attribute_unused() const List *records,
+	 Snapshot snapshot)
+{
+	bk_scan_keys(((BkFilter *) follower)->key_sources, leaves, snapshot, defer_keys, follower);
+	return (BkProblem){0};
+}
+
 typedef struct Verification
 {
 	BkFilter *filter;
@@ -289,6 +297,7 @@ const BkFollowerKind bk_filter_kind = {
 	.take = take,
 	.close_intake = close_intake,
 	.verify = verify,
+	.mend = mend,
 	.check_records = check_records,
 	.leaf_added = leaf_added,
 	.adopt = adopt,

@@ -8,7 +8,7 @@
 
 #include "bloom/shape.h"
 #include "filter_table/source.h"
-#include "scan/read/heap.h"
+#include "follow/rows.h"
 #include "server/catalog.h"
 
 BkKeySource
@@ -128,11 +128,15 @@ bk_scan_keys(const List *sources, const List *leaves, Snapshot snapshot, BkHashS
 	for (int i = 0; i < list_length(leaves) && scan.goes_on; i++)
 	{
 		Relation table = try_relation_open(list_nth_oid(leaves, i), AccessShareLock);
+		List *columns = NIL;
+		ListCell *item;
 
 		if (table == NULL)
 			continue;
 		scan.sources = bk_sources_in_leaf(sources, list_nth_oid(leaves, i));
-		bk_visit_heap(table, snapshot, scan_page, &scan);
+		foreach (item, scan.sources)
+			columns = lappend_int(columns, ((BkKeySource *) lfirst(item))->column);
+		bk_visit_leaf(table, columns, snapshot, scan_page, &scan);
 		relation_close(table, NoLock);
 	}
 	MemoryContextDelete(scan.scratch);

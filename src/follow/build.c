@@ -17,11 +17,13 @@
 #include "executor/spi.h"
 #include "storage/lmgr.h"
 #include "tcop/pquery.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "follow/build.h"
 #include "follow/capture.h"
+#include "follow/chunks.h"
 #include "follow/leaves.h"
 #include "follow/proof.h"
 #include "follow/records.h"
@@ -127,6 +129,18 @@ bk_lock_out_writers(Oid table)
 	return tables;
 }
 
+/* The leaves as they are now. A writer adds a chunk without a word to the followers. */
+static List *
+present_leaves(const BkFollower *follower)
+{
+	BkFollower unread = *follower;
+
+	unread.tables = NIL;
+	unread.memory = CurrentMemoryContext;
+	InvalidateCatalogSnapshot();
+	return bk_followed_leaves(&unread);
+}
+
 void
 bk_capture_leaves(BkFollower *follower)
 {
@@ -142,9 +156,31 @@ bk_capture_leaves(BkFollower *follower)
 
 	/* The sources come first, as they do for writers. */
 	bk_lock_politely(list_concat_copy(follower->sources, leaves), ShareRowExclusiveLock);
+	leaves = list_concat(
+		leaves, list_difference_oid(present_leaves(follower), bk_followed_tables(follower)));
 	require_idle(leaves);
 	foreach (item, leaves)
-		bk_start_capture(lfirst_oid(item));
+		if (get_rel_name(lfirst_oid(item)) != NULL)
+			bk_start_capture(lfirst_oid(item));
+}
+
+/* Rows that have moved between chunks must be placed before the fill, or it counts them twice. */
+static void
+follow_moved_rows(BkFollower *follower)
+{
+	const List *records = bk_latest_records(follower);
+
+	if (!follower->keeps_history || follower->fault != NULL || !bk_follows_hypertable(follower) ||
+		bk_find_record(records, BK_RECORD_LOSS, 0) != NULL ||
+		bk_find_record(records, BK_RECORD_UNFILLED, 0) != NULL ||
+		bk_find_record(records, BK_RECORD_UNCHECKED, 0) != NULL)
+		return;
+	bk_capture_leaves(follower);
+
+	BkProblem problem = bk_mend_chunks(follower->relation);
+
+	if (problem.is_loss)
+		bk_set_aside(bk_follower(follower->relation, NULL), problem);
 }
 
 /* Whatever was wrong before this mends it must stay on record until the fill has committed. */
@@ -156,7 +192,8 @@ prepare(const BkBuild *build)
 	BkProblem problem =
 		bk_examine(follower, bk_latest_records(follower), bk_followed_leaves(follower), &unproved);
 
-	build->prepare(follower, build->argument);
+	follow_moved_rows(follower);
+	build->prepare(bk_follower(build->relation, NULL), build->argument);
 	bk_capture_leaves(bk_follower(build->relation, build->kind));
 	follower = bk_lock_follower(build->relation, build->kind, RowExclusiveLock);
 	if (follower->fault != NULL)
@@ -177,15 +214,26 @@ prepare(const BkBuild *build)
 static void
 fill(const BkBuild *build)
 {
-	lock_tables(build->relation, AccessShareLock);
-
-	BkFollower *follower = bk_lock_follower(build->relation, build->kind, RowExclusiveLock);
-	List *leaves = bk_followed_leaves(follower);
-	uint64 *stamps = bk_leaf_stamps(follower, leaves);
+	BkFollower *follower;
+	List *leaves;
+	uint64 *stamps;
 	ListCell *item;
 
-	CommandCounterIncrement();
-	PushActiveSnapshot(GetLatestSnapshot());
+	/* No lock keeps new chunks away, so the list must still be whole once the snapshot is taken. */
+	for (;;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		AcceptInvalidationMessages();
+		lock_tables(build->relation, AccessShareLock);
+		follower = bk_lock_follower(build->relation, build->kind, RowExclusiveLock);
+		leaves = bk_followed_leaves(follower);
+		stamps = bk_leaf_stamps(follower, leaves);
+		CommandCounterIncrement();
+		PushActiveSnapshot(GetLatestSnapshot());
+		if (list_difference_oid(present_leaves(follower), leaves) == NIL)
+			break;
+		PopActiveSnapshot();
+	}
 
 	Snapshot snapshot = RegisterSnapshot(GetActiveSnapshot());
 	List *records = build->kind->read_records(follower, snapshot);
@@ -219,24 +267,36 @@ is_known_to_writers(BkFollower *follower)
 		   unproved == NIL;
 }
 
-void
-bk_build(const BkBuild *build)
+static void
+run_build(const BkBuild *build, bool is_prepared)
 {
 	bk_write_captured_rows();
 
-	if (!build->may_commit && (!is_known_to_writers(bk_follower(build->relation, NULL)) ||
-							   !is_known_to_writers(lock_tables(build->relation, AccessShareLock))))
+	if (!build->may_commit && !is_prepared &&
+		(!is_known_to_writers(bk_follower(build->relation, NULL)) ||
+		 !is_known_to_writers(lock_tables(build->relation, AccessShareLock))))
 		lock_tables(build->relation, ShareRowExclusiveLock);
 	bk_pause_rewrites(build->relation, build->may_commit);
 	prepare(build);
 	if (build->may_commit)
-	{
 		bk_commit_in_procedure();
+	if (build->may_commit || is_prepared)
 		bk_wait_for_writers(bk_followed_tables(lock_tables(build->relation, AccessShareLock)));
-	}
 	fill(build);
 	if (!build->may_commit)
 		return;
 	bk_commit_in_procedure();
 	bk_resume_rewrites(build->relation);
+}
+
+void
+bk_build(const BkBuild *build)
+{
+	run_build(build, false);
+}
+
+void
+bk_build_prepared(const BkBuild *build)
+{
+	run_build(build, true);
 }

@@ -25,6 +25,9 @@ typedef struct BkBuild
 
 extern void bk_build(const BkBuild *build);
 
+/* The same within one transaction, if an earlier one has committed its triggers and its link. */
+extern void bk_build_prepared(const BkBuild *build);
+
 /* Whether a procedure was called where it may commit. It must then run between these two. */
 extern bool bk_begin_procedure(FunctionCallInfo fcinfo);
 extern void bk_commit_in_procedure(void);

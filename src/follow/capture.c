@@ -16,7 +16,9 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "compat/timescale.h"
 #include "follow/capture.h"
+#include "follow/chunks.h"
 #include "follow/leaves.h"
 #include "follow/places.h"
 #include "follow/records.h"
@@ -482,6 +484,7 @@ capture_row(FunctionCallInfo fcinfo, Change change)
 		handle->capture = find_capture(PG_GETARG_OID(0));
 		if (handle->capture == NULL)
 		{
+			bk_adopt_if_new_chunk(PG_GETARG_OID(0));
 			handle->capture = new_capture(PG_GETARG_OID(0));
 			must_fire = true;
 		}
@@ -531,7 +534,10 @@ follow_truncate(Oid leaf)
 			continue;
 		if (follower->kind->leaf_emptied != NULL)
 			follower->kind->leaf_emptied(follower, leaf);
-		bk_restamp_leaves(follower, list_make1_oid(leaf));
+
+		/* A compressed chunk may still have rows, so it is left to be verified. */
+		if (!OidIsValid(bk_compressed_table(leaf)))
+			bk_restamp_leaves(follower, list_make1_oid(leaf));
 	}
 }
 

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 
 #include "follow/capture.h"
+#include "follow/chunks.h"
 #include "follow/ddl.h"
 #include "follow/leaves.h"
 #include "follow/links.h"
@@ -75,6 +76,16 @@ add_new_leaves(BkFollower *follower)
 	}
 }
 
+/* The rows of a chunk that is gone are no history if they were merged into another. */
+static bool
+may_have_merged_chunks(BkFollower *follower)
+{
+	const List *records = bk_latest_records(follower);
+
+	return follower->keeps_history && bk_find_record(records, BK_RECORD_LOSS, 0) == NULL &&
+		   bk_follows_hypertable(follower) && bk_unproved_chunks(follower) != NIL;
+}
+
 void
 bk_remove_old_leaves(BkFollower *follower)
 {
@@ -84,6 +95,8 @@ bk_remove_old_leaves(BkFollower *follower)
 	/* After a restore, a filter's records name tables of another database. */
 	if (follower->kind->leaf_removed == NULL &&
 		bk_functions_record(follower, bk_latest_records(follower)) == NULL)
+		return;
+	if (may_have_merged_chunks(follower))
 		return;
 	foreach (item, bk_latest_records(follower))
 	{

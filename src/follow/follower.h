@@ -48,6 +48,10 @@ typedef struct BkFollowerKind
 	BkProblem (*verify)(BkFollower *follower, const List *leaves, const List *records,
 						Snapshot snapshot);
 
+	/* Makes it match those rows instead, if it can. Nobody else is rewriting what it holds. */
+	BkProblem (*mend)(BkFollower *follower, const List *leaves, const List *records,
+					  Snapshot snapshot);
+
 	/* What its records show beyond what they do for every follower. May be NULL. */
 	BkProblem (*check_records)(const BkFollower *follower, const List *records);
 

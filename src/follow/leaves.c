@@ -14,6 +14,8 @@
 #include "utils/syscache.h"
 
 #include "compat/engines.h"
+#include "compat/timescale.h"
+#include "follow/chunks.h"
 #include "follow/leaves.h"
 #include "follow/triggers.h"
 #include "server/catalog.h"
@@ -40,9 +42,14 @@ typedef struct SoundLeaf
 	uint64 stamp;
 	bool is_unlogged;
 	bool is_child; /* by plain inheritance */
+	bool is_chunk;
+	uint64 compression; /* the stamp of its compressed rows */
+	uint64 compression_read_at;
 } SoundLeaf;
 
 static HTAB *sound_leaves;
+
+const char bk_new_chunk_fault[] = "Its hypertable has a new chunk that is yet to be verified.";
 
 static void
 forget_leaf(Oid relation)
@@ -60,16 +67,23 @@ void
 bk_leaves_init(void)
 {
 	bk_on_relation_change(forget_leaf);
+	bk_chunks_init();
 }
 
 static const char *
 storage_fault(const BkFollower *follower, Form_pg_class table)
 {
-	const char *engine = bk_engine_fault(table->oid);
+	const char *engine = bk_is_hypertable(table->oid) ? bk_hypertable_fault(table->oid)
+													  : bk_engine_fault(table->oid);
+	bool is_source = list_member_oid(follower->sources, table->oid);
 
 	if (engine != NULL)
 		return engine;
-	if (!table->relispartition && !list_member_oid(follower->sources, table->oid))
+
+	/* TimescaleDB deletes compressed rows without a trigger unless the hypertable has one too. */
+	if (is_source && bk_is_chunk(table->oid))
+		return "is a chunk, which can be followed only through its hypertable";
+	if (!is_source && !table->relispartition && !bk_is_chunk(table->oid))
 		return "inherits from a followed table";
 	if (table->relpersistence == RELPERSISTENCE_TEMP &&
 		!isTempNamespace(get_rel_namespace(follower->holder)))
@@ -97,6 +111,9 @@ bk_table_fault(const BkFollower *follower, Oid table)
 static bool
 has_foreign_plan(Oid table)
 {
+	if (bk_is_hypertable(table) || bk_is_chunk(table))
+		return false;
+
 	Query *query = bk_select_from(table, false);
 	const Plan *plan = planner(query, "", 0, NULL)->planTree;
 
@@ -122,7 +139,7 @@ bk_require_followable(const BkFollower *follower, const List *tables)
 														   : follower->kind->refusal),
 					errmsg("a %s cannot follow \"%s\"", follower->kind->noun, get_rel_name(table)),
 					errdetail("%s", fault),
-					errhint("Use an ordinary or partitioned table that is logged, and has no "
+					errhint("Use a table or a hypertable that is logged, and has no "
 							"inheritance children or foreign partitions."));
 	}
 }
@@ -157,6 +174,23 @@ remember_leaf(SoundLeaf leaf)
 	*(SoundLeaf *) hash_search(sound_leaves, &leaf.id, HASH_ENTER, NULL) = leaf;
 }
 
+/* A change to the compressed table is not announced for its chunk, so any change outdates this. */
+static uint64
+with_compression(const SoundLeaf *known)
+{
+	SoundLeaf leaf = *known;
+	uint64 changes_before = bk_catalog_changes;
+
+	if (leaf.is_chunk && leaf.compression_read_at != changes_before + 1)
+	{
+		leaf.compression = bk_mix_storage(bk_compressed_table(leaf.id), 0);
+		leaf.compression_read_at = changes_before + 1;
+		if (changes_before == bk_catalog_changes)
+			remember_leaf(leaf);
+	}
+	return leaf.stamp + leaf.compression;
+}
+
 static uint64
 own_stamp(const BkFollower *follower, Oid leaf, const char **fault)
 {
@@ -167,19 +201,24 @@ own_stamp(const BkFollower *follower, Oid leaf, const char **fault)
 
 	*fault = NULL;
 	if (known != NULL && (!known->is_unlogged || follower->allows_unlogged) &&
-		(!known->is_child || list_member_oid(follower->sources, leaf)))
-		return known->stamp;
-	if ((*fault = bk_table_fault(follower, leaf)) != NULL ||
-		(*fault = bk_check_triggers(leaf, &capture, &stamp)) != NULL)
+		!(list_member_oid(follower->sources, leaf) ? known->is_chunk : known->is_child))
+		return with_compression(known);
+	if ((*fault = bk_table_fault(follower, leaf)) != NULL)
 		return 0;
+	if ((*fault = bk_check_triggers(leaf, &capture, &stamp)) != NULL)
+	{
+		*fault = bk_awaits_capture(leaf) ? bk_new_chunk_fault : *fault;
+		return 0;
+	}
 
+	bool is_chunk = bk_is_chunk(leaf);
 	SoundLeaf found = {leaf, mix_parents(leaf, stamp),
 					   get_rel_persistence(leaf) != RELPERSISTENCE_PERMANENT,
-					   !get_rel_relispartition(leaf) && !bk_is_chunk(leaf)};
+					   !get_rel_relispartition(leaf) && !is_chunk, .is_chunk = is_chunk};
 
 	if (changes_before == bk_catalog_changes)
 		remember_leaf(found);
-	return found.stamp;
+	return with_compression(&found);
 }
 
 int64
@@ -219,6 +258,12 @@ bool
 bk_is_captured(Oid leaf)
 {
 	return bk_check_triggers(leaf, &capture, &(uint64){0}) == NULL;
+}
+
+bool
+bk_awaits_capture(Oid leaf)
+{
+	return bk_is_chunk(leaf) && bk_has_default_row_triggers(leaf, &capture);
 }
 
 void

@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "follow/chunks.h"
 #include "follow/leaves.h"
 #include "follow/proof.h"
 #include "follow/records.h"
@@ -86,29 +87,56 @@ compare_stamps(const void *a, const void *b)
 		   (*(const uint64 *) a < *(const uint64 *) b);
 }
 
-BkProblem
-bk_examine(BkFollower *follower, const List *records, const List *leaves, List **unproved)
+List *
+bk_unproved_leaves(const BkFollower *follower, const List *records, const List *leaves,
+				   const char **fault)
 {
-	BkProblem problem = recorded_problem(follower, records);
 	uint64 *stamps = palloc(list_length(records) * sizeof(uint64));
+	List *unproved = NIL;
 	Size count = 0;
 	ListCell *item;
 
-	*unproved = NIL;
-	if (problem.text == NULL)
-		problem.text = follower->fault;
 	foreach (item, records)
 		if (((BkRecord *) lfirst(item))->kind == BK_RECORD_LEAF)
 			stamps[count++] = ((BkRecord *) lfirst(item))->stamp;
 	qsort(stamps, count, sizeof(uint64), compare_stamps);
-	for (int i = 0; i < list_length(leaves) && problem.text == NULL; i++)
+	for (int i = 0; i < list_length(leaves) && (fault == NULL || *fault == NULL); i++)
 	{
-		uint64 stamp = bk_leaf_stamp(follower, list_nth_oid(leaves, i), &problem.text);
+		const char *found;
+		uint64 stamp = bk_leaf_stamp(follower, list_nth_oid(leaves, i), &found);
 
-		if (bsearch(&stamp, stamps, count, sizeof(uint64), compare_stamps) == NULL)
-			*unproved = lappend_oid(*unproved, list_nth_oid(leaves, i));
+		/* Nothing is locked, so a retention policy may have dropped the leaf just now. */
+		if (found != NULL && !list_member_oid(follower->sources, list_nth_oid(leaves, i)) &&
+			get_rel_name(list_nth_oid(leaves, i)) == NULL)
+			continue;
+		if (found != NULL || bsearch(&stamp, stamps, count, sizeof(uint64), compare_stamps) == NULL)
+			unproved = lappend_oid(unproved, list_nth_oid(leaves, i));
+		if (fault != NULL && found != bk_new_chunk_fault)
+			*fault = found;
 	}
+	return unproved;
+}
+
+BkProblem
+bk_examine(BkFollower *follower, const List *records, const List *leaves, List **unproved)
+{
+	BkProblem problem = recorded_problem(follower, records);
+
+	if (problem.text == NULL)
+		problem.text = follower->fault;
+	*unproved = bk_unproved_leaves(follower, records, leaves, &problem.text);
 	return problem;
+}
+
+bool
+bk_has_old_leaves(const List *records, const List *leaves)
+{
+	int count = 0;
+	ListCell *item;
+
+	foreach (item, records)
+		count += ((BkRecord *) lfirst(item))->kind == BK_RECORD_LEAF;
+	return count > list_length(leaves);
 }
 
 /* Leaves out a partition that is being detached, for just the snapshots that the planner does. */
@@ -165,8 +193,20 @@ remember_verified(const BkFollower *follower, const List *leaves, Snapshot snaps
 	{
 		uint64 stamp = bk_leaf_stamp(follower, lfirst_oid(item), &fault);
 
-		((Verified *) hash_search(verified, &stamp, HASH_ENTER, NULL))->xmax = snapshot->xmax;
+		if (fault == NULL)
+			((Verified *) hash_search(verified, &stamp, HASH_ENTER, NULL))->xmax = snapshot->xmax;
 	}
+}
+
+static bool
+has_new_chunk(const List *leaves)
+{
+	ListCell *item;
+
+	foreach (item, leaves)
+		if (bk_awaits_capture(lfirst_oid(item)))
+			return true;
+	return false;
 }
 
 static BkProblem
@@ -189,6 +229,10 @@ prove_leaves(BkFollower *follower, const BkVerdict *verdict, List *unproved, Sna
 	if (effort == BK_STAMPS_ONLY)
 		return (BkProblem){.text = "Its tables have been rewritten, and are yet to be verified."};
 
+	/* Every read would have to verify it again. That pays only if the table cannot answer. */
+	if (!follower->keeps_history && has_new_chunk(unproved))
+		return (BkProblem){.text = bk_new_chunk_fault};
+
 	BkProblem problem = follower->kind->verify(follower, unproved, verdict->records, snapshot);
 
 	if (problem.text == NULL)
@@ -201,6 +245,27 @@ prove_leaves(BkFollower *follower, const BkVerdict *verdict, List *unproved, Sna
 	return problem;
 }
 
+/*
+ * A merge is seen to drop one chunk a moment before it announces the new storage of the other. It
+ * keeps its locks until it has.
+ */
+static void
+await_removals(const List *records, const List *leaves)
+{
+	ListCell *item;
+
+	foreach (item, records)
+	{
+		const BkRecord *record = lfirst(item);
+
+		if (record->kind != BK_RECORD_LEAF || !OidIsValid(record->table) ||
+			list_member_oid(leaves, record->table))
+			continue;
+		LockRelationOid(record->table, AccessShareLock);
+		UnlockRelationOid(record->table, AccessShareLock);
+	}
+}
+
 static void
 decide(BkFollower *follower, BkVerdict *verdict, Snapshot snapshot, BkEffort effort)
 {
@@ -209,6 +274,12 @@ decide(BkFollower *follower, BkVerdict *verdict, Snapshot snapshot, BkEffort eff
 	*verdict = (BkVerdict){.leaves = readable_leaves(follower)};
 	if (OidIsValid(follower->record_table))
 		verdict->records = follower->kind->read_records(follower, snapshot);
+
+	bool has_lost_chunks =
+		bk_has_old_leaves(verdict->records, verdict->leaves) && bk_follows_hypertable(follower);
+
+	if (has_lost_chunks)
+		await_removals(verdict->records, verdict->leaves);
 	verdict->problem = bk_examine(follower, verdict->records, verdict->leaves, &unproved);
 	if (verdict->problem.text == NULL && is_outrun(follower))
 		verdict->problem = (BkProblem){"This transaction has changed it by rows that its snapshot "
@@ -216,6 +287,8 @@ decide(BkFollower *follower, BkVerdict *verdict, Snapshot snapshot, BkEffort eff
 									   .is_old_snapshot = true};
 	if (verdict->problem.text == NULL && unproved != NIL)
 		verdict->problem = prove_leaves(follower, verdict, unproved, snapshot, effort);
+	else if (verdict->problem.text == NULL && has_lost_chunks)
+		bk_request_prover(follower);
 }
 
 static bool

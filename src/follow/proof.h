@@ -27,6 +27,13 @@ extern const BkVerdict *bk_prove(BkFollower *follower, Snapshot snapshot, BkEffo
 extern BkProblem bk_examine(BkFollower *follower, const List *records, const List *leaves,
 							List **unproved);
 
+/* That list alone. It ends at the first leaf with a fault, unless `fault` is NULL. */
+extern List *bk_unproved_leaves(const BkFollower *follower, const List *records, const List *leaves,
+								const char **fault);
+
+/* Whether there are records of more leaves than these. */
+extern bool bk_has_old_leaves(const List *records, const List *leaves);
+
 /* Says that the transaction's snapshot no longer matches what it has written for the follower. */
 extern void bk_outrun_snapshot(const BkFollower *follower);
 

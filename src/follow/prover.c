@@ -17,11 +17,15 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "compat/timescale.h"
+#include "follow/chunks.h"
+#include "follow/ddl.h"
 #include "follow/leaves.h"
 #include "follow/proof.h"
 #include "follow/records.h"
 #include "server/attempt.h"
 #include "server/role.h"
+#include "server/sql.h"
 
 #define MS_BETWEEN_REQUESTS 2000
 
@@ -72,17 +76,11 @@ bk_request_prover(const BkFollower *follower)
 	(void) RegisterDynamicBackgroundWorker(&worker, NULL);
 }
 
-/* Once it holds a lock, it gives up before a command that it is in the way of could find a
- * deadlock. */
 static BkFollower *
 lock_for_proof(Oid relation)
 {
-	ListCell *item;
-
-	SetConfigOption("lock_timeout", psprintf("%d", Max(DeadlockTimeout / 4, 1)), PGC_SUSET,
-					PGC_S_OVERRIDE);
-
 	BkFollower *follower = bk_follower(relation, NULL);
+	ListCell *item;
 
 	if (follower == NULL)
 		return NULL;
@@ -125,6 +123,81 @@ prove(Oid relation)
 	UnregisterSnapshot(snapshot);
 }
 
+/* NULL unless it follows a hypertable, and has no other problem than its chunks. */
+static BkFollower *
+with_chunks_to_settle(Oid relation)
+{
+	BkFollower *follower = bk_follower(relation, NULL);
+	List *unproved;
+
+	return follower != NULL && bk_follows_hypertable(follower) &&
+				   bk_examine(follower, bk_latest_records(follower), bk_followed_leaves(follower),
+							  &unproved)
+						   .text == NULL
+			   ? follower
+			   : NULL;
+}
+
+static void
+capture_new_chunks(Oid relation)
+{
+	BkFollower *follower = with_chunks_to_settle(relation);
+
+	if (follower != NULL)
+		bk_capture_new_chunks(follower);
+}
+
+static void
+settle_chunks(Oid relation)
+{
+	BkFollower *follower = with_chunks_to_settle(relation);
+
+	/* A follower that has been restored is verified as a whole. */
+	if (follower == NULL || bk_functions_record(follower, bk_latest_records(follower)) == NULL ||
+		!bk_may_rewrite_rows(follower))
+		return;
+	if (!bk_verify_chunks(relation))
+	{
+		bk_pause_rewrites(relation, false);
+
+		BkProblem problem = bk_mend_chunks(relation);
+
+		if (problem.text != NULL)
+			bk_set_aside(bk_follower(relation, NULL), problem);
+	}
+	if ((follower = bk_lock_follower(relation, NULL, RowExclusiveLock)) != NULL)
+		bk_remove_old_leaves(follower);
+}
+
+/* A chunk that has changed since settle_chunks() is left to the next prover, which can mend it. */
+static void
+prove_other_leaves(Oid relation)
+{
+	BkFollower *follower = with_chunks_to_settle(relation);
+
+	if (follower == NULL || bk_functions_record(follower, bk_latest_records(follower)) == NULL ||
+		list_length(bk_unproved_leaves(follower, bk_latest_records(follower),
+									   bk_followed_leaves(follower), NULL)) >
+			list_length(bk_unproved_chunks(follower)))
+		prove(relation);
+}
+
+/* Each step is a transaction, so that new triggers hold up writers only for a moment. */
+static void
+run_step(void (*step)(Oid relation), Oid relation)
+{
+	SetCurrentStatementStartTimestamp();
+	StartTransactionCommand();
+	PushActiveSnapshot(GetTransactionSnapshot());
+
+	/* TimescaleDB loads when a first statement is analysed. */
+	bk_run_sql("SELECT");
+	if (!bk_timescale_is_restoring() && take_prover_lock(relation, AccessExclusiveLock, true))
+		step(relation);
+	PopActiveSnapshot();
+	CommitTransactionCommand();
+}
+
 void
 bk_prover_main(pg_attribute_unused() Datum unused)
 {
@@ -135,12 +208,12 @@ bk_prover_main(pg_attribute_unused() Datum unused)
 	BackgroundWorkerUnblockSignals();
 	BackgroundWorkerInitializeConnectionByOid(request.database, InvalidOid, 0);
 	SetConfigOption("default_transaction_isolation", "read committed", PGC_SUSET, PGC_S_OVERRIDE);
-	SetCurrentStatementStartTimestamp();
-	StartTransactionCommand();
-	PushActiveSnapshot(GetTransactionSnapshot());
+
+	/* It gives up before a command that it is in the way of could find a deadlock. */
+	SetConfigOption("lock_timeout", psprintf("%d", Max(DeadlockTimeout / 4, 1)), PGC_SUSET,
+					PGC_S_OVERRIDE);
 	pgstat_report_activity(STATE_RUNNING, "verifying a rollup or a filter table");
-	if (take_prover_lock(request.follower, AccessExclusiveLock, true))
-		prove(request.follower);
-	PopActiveSnapshot();
-	CommitTransactionCommand();
+	run_step(capture_new_chunks, request.follower);
+	run_step(settle_chunks, request.follower);
+	run_step(prove_other_leaves, request.follower);
 }

@@ -113,8 +113,8 @@ find_member(const List *members, const BkTriggerSpec *spec)
 	return NULL;
 }
 
-static uint64
-mix_storage(Oid relation, uint64 stamp)
+uint64
+bk_mix_storage(Oid relation, uint64 stamp)
 {
 	HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
 
@@ -141,7 +141,7 @@ bk_check_triggers(Oid relation, const BkTriggerSet *set, uint64 *stamp)
 
 	if (name == NULL)
 		return "One of its tables has been dropped.";
-	*stamp = mix_storage(relation, *stamp);
+	*stamp = bk_mix_storage(relation, *stamp);
 	for (const BkTriggerSpec *spec = set->triggers; spec->name != NULL; spec++)
 	{
 		HeapTuple trigger = find_member(members, spec);
@@ -157,6 +157,18 @@ bk_check_triggers(Oid relation, const BkTriggerSet *set, uint64 *stamp)
 											HeapTupleHeaderGetRawXmin(trigger->t_data));
 	}
 	return NULL;
+}
+
+bool
+bk_has_default_row_triggers(Oid relation, const BkTriggerSet *set)
+{
+	ListCell *item;
+
+	foreach (item, members_on(relation, set))
+		if (TRIGGER_FOR_ROW(bk_trigger_form(lfirst(item))->tgtype) &&
+			bk_trigger_form(lfirst(item))->tgenabled != TRIGGER_FIRES_ON_ORIGIN)
+			return false;
+	return true;
 }
 
 static void

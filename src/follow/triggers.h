@@ -43,6 +43,12 @@ extern void bk_drop_trigger(Oid trigger);
  */
 extern const char *bk_check_triggers(Oid relation, const BkTriggerSet *set, uint64 *stamp);
 
+/* Whether each row trigger of the set is missing, or else enabled as CREATE TRIGGER leaves it. */
+extern bool bk_has_default_row_triggers(Oid relation, const BkTriggerSet *set);
+
+/* Mixes the relation and its storage into a stamp. */
+extern uint64 bk_mix_storage(Oid relation, uint64 stamp);
+
 /* Creates or enables whichever the relation needs. `argument` goes into each `when`. */
 extern void bk_install_triggers(Oid relation, const BkTriggerSet *set, const char *argument);
 extern void bk_remove_triggers(Oid relation, const BkTriggerSet *set);

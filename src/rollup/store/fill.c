@@ -10,9 +10,11 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "compat/timescale.h"
 #include "dictionary/functions.h"
 #include "follow/proof.h"
 #include "follow/records.h"
+#include "follow/rows.h"
 #include "rollup/store/compact.h"
 #include "rollup/store/fill.h"
 #include "rollup/store/sweep.h"
@@ -133,9 +135,22 @@ is_behind(Relation table)
 
 	if (!IsolationUsesXactSnapshot() || GetTransactionSnapshot()->xmin == GetActiveSnapshot()->xmax)
 		return false;
+	if (OidIsValid(bk_compressed_table(RelationGetRelid(table))))
+		return true;
 	bk_visit_heap(table, GetTransactionSnapshot(), count_page, &seen[0]);
 	bk_visit_heap(table, GetActiveSnapshot(), count_page, &seen[1]);
 	return seen[0] != seen[1];
+}
+
+static List *
+columns_read(const BkRollup *rollup, const AttrNumber *renumbering)
+{
+	List *columns = list_copy(rollup->query->columns);
+	ListCell *item;
+
+	foreach (item, renumbering != NULL ? columns : NIL)
+		lfirst_int(item) = renumbering[lfirst_int(item)];
+	return columns;
 }
 
 static void
@@ -154,7 +169,8 @@ read_leaf(Reading *reading, Oid leaf, int64 label)
 
 	reading->renumbering = bk_renumbering_for(rollup, leaf);
 	reading->program = bk_take_program(rollup);
-	bk_visit_heap(table, GetActiveSnapshot(), take_page, reading);
+	bk_visit_leaf(table, columns_read(rollup, reading->renumbering), GetActiveSnapshot(), take_page,
+				  reading);
 	flush(reading);
 	bk_give_back_program(rollup, reading->program);
 	bk_leave_role(role);
@@ -181,8 +197,10 @@ count_pages(const List *leaves)
 
 	foreach (item, leaves)
 	{
-		Relation table = relation_open(lfirst_oid(item), AccessShareLock);
+		Relation table = try_relation_open(lfirst_oid(item), AccessShareLock);
 
+		if (table == NULL)
+			continue;
 		pages += RelationGetNumberOfBlocks(table);
 		relation_close(table, NoLock);
 	}
@@ -216,6 +234,26 @@ bk_fill(BkParts *parts, const List *leaves, const List *records, BkSummary summa
 		pgstat_progress_end_command();
 }
 
+static BkEdit
+clear_leaves(const BkRollupQuery *query, BkPart part, pg_attribute_unused() ItemPointer row,
+			 void *labels)
+{
+	if (!bk_has_label(*(BkLabels *) labels, bk_part_number(query, part, BK_PART_LEAF)))
+		return BK_LEAVE;
+	return query->mode == BK_KEEPS_DELETED ? bk_retire_part(query, part) : BK_DELETE;
+}
+
+void
+bk_refill(BkParts *parts, const List *leaves, const List *records, BkSummary summary)
+{
+	BkLabels labels = bk_labels_of(leaves, records);
+
+	if (leaves == NIL)
+		return;
+	bk_sweep_under(parts, GetActiveSnapshot(), clear_leaves, &labels);
+	bk_fill(parts, leaves, records, summary, true);
+}
+
 typedef struct LeafSum
 {
 	int64 label;
@@ -239,8 +277,16 @@ typedef struct Comparison
 	BkParts *parts;
 	const List *leaves;
 	const List *records;
-	List *mismatched;
+	BkComparison result;
 } Comparison;
+
+uint64
+bk_counted_checksum(const BkComparison *comparison, int64 label)
+{
+	const LeafSum *sum = hash_search(comparison->sums, &label, HASH_FIND, NULL);
+
+	return sum != NULL ? sum->checksum : 0;
+}
 
 /* A crash empties an unlogged leaf, which to a rollup that keeps deleted rows is no loss. */
 static void
@@ -256,26 +302,42 @@ compare(void *argument)
 	ListCell *item;
 
 	bk_sweep_under(work->parts, GetActiveSnapshot(), add_to_sums, sums);
+	work->result.sums = sums;
 	foreach (item, work->leaves)
 	{
 		int64 label = bk_leaf_label(work->records, lfirst_oid(item));
-		const LeafSum *sum = hash_search(sums, &label, HASH_FIND, NULL);
+		uint64 counted = bk_counted_checksum(&work->result, label);
 
 		read_leaf(&reading, lfirst_oid(item), label);
-		if (reading.checksum != (sum != NULL ? sum->checksum : 0) &&
-			get_rel_name(lfirst_oid(item)) != NULL &&
+		if (reading.checksum != counted && get_rel_name(lfirst_oid(item)) != NULL &&
 			get_rel_persistence(lfirst_oid(item)) == RELPERSISTENCE_PERMANENT)
-			work->mismatched = lappend_oid(work->mismatched, lfirst_oid(item));
+		{
+			work->result.mismatched = lappend_oid(work->result.mismatched, lfirst_oid(item));
+			work->result.gain += reading.checksum - counted;
+		}
 	}
+}
+
+BkComparison
+bk_compare_leaves(BkParts *parts, const List *leaves, const List *records)
+{
+	Comparison work = {parts, leaves, .records = records};
+
+	bk_without_numbering(compare, &work);
+	return work.result;
 }
 
 List *
 bk_mismatched_leaves(BkParts *parts, const List *leaves, const List *records)
 {
-	Comparison work = {parts, leaves, records, NIL};
+	return bk_compare_leaves(parts, leaves, records).mismatched;
+}
 
-	bk_without_numbering(compare, &work);
-	return work.mismatched;
+BkProblem
+bk_mismatch_problem(Oid leaf)
+{
+	return (BkProblem){
+		.text = psprintf("\"%s\" has other rows than it has counted.", get_rel_name(leaf))};
 }
 
 static BkEdit

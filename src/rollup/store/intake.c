@@ -12,6 +12,7 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 
+#include "compat/timescale.h"
 #include "follow/leaves.h"
 #include "follow/proof.h"
 #include "follow/records.h"
@@ -25,6 +26,7 @@ typedef struct Intake
 	int64 label;
 	const AttrNumber *renumbering;
 	BkFacts *facts;
+	BkSummary summary;
 	const char *problem;
 
 	BkBatch rows[2]; /* new and old, while they are taken */
@@ -78,6 +80,11 @@ bk_open_rollup_intake(BkFollower *follower, Relation table)
 
 	*intake = (Intake){rollup, bk_leaf_label(bk_latest_records(follower), leaf),
 					   bk_renumbering_for(rollup, leaf), .facts = bk_facts_create(rollup)};
+
+	/* The table is truncated after its rows have been copied, and they then stay as history. */
+	if (rollup->mode == BK_KEEPS_DELETED && leaf != rollup->source &&
+		bk_is_migrating(rollup->source))
+		intake->summary = BK_SUMMARY_CHECKSUM;
 	return intake;
 }
 
@@ -221,7 +228,7 @@ write_parts(void *argument)
 	SetUserIdAndSecContext(intake->rollup->follower.owner,
 						   context | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
 	bk_parts_open(&intake->parts, intake->rollup, RowExclusiveLock);
-	bk_facts_summarize(intake->facts, BK_SUMMARY_WHOLE, write_part, intake);
+	bk_facts_summarize(intake->facts, intake->summary, write_part, intake);
 	bk_parts_close(&intake->parts);
 	SetUserIdAndSecContext(user, context);
 }

@@ -11,6 +11,7 @@
 #include "rollup/store/compact.h"
 #include "rollup/store/fill.h"
 #include "rollup/store/intake.h"
+#include "rollup/store/mend.h"
 #include "rollup/store/sweep.h"
 #include "scan/read/heap.h"
 #include "server/attempt.h"
@@ -116,19 +117,30 @@ compare_with_tables(void *argument)
 			(bk_find_record(work->records, BK_RECORD_FUNCTIONS, 0) != NULL))
 		work->problem = (BkProblem){BK_RESTORED_IN_PART, .is_loss = true};
 	else if ((mismatched = bk_mismatched_leaves(&parts, work->leaves, work->records)) != NIL)
-		work->problem.text = psprintf("\"%s\" has other rows than it has counted.",
-									  get_rel_name(linitial_oid(mismatched)));
+		work->problem = bk_mismatch_problem(linitial_oid(mismatched));
+	bk_parts_close(&parts);
+}
+
+static void
+match_tables(void *argument)
+{
+	Verification *work = argument;
+	BkParts parts;
+
+	bk_parts_open(&parts, work->rollup, RowExclusiveLock);
+	work->problem = bk_mend_leaves(&parts, work->leaves, work->records);
 	bk_parts_close(&parts);
 }
 
 static BkProblem
-verify(BkFollower *follower, const List *leaves, const List *records, Snapshot snapshot)
+attempt(void (*step)(void *), BkFollower *follower, const List *leaves, const List *records,
+		Snapshot snapshot)
 {
 	Verification work = {(BkRollup *) follower, leaves, .records = records};
 
 	PushActiveSnapshot(snapshot);
 
-	const ErrorData *error = bk_attempt(compare_with_tables, &work);
+	const ErrorData *error = bk_attempt(step, &work);
 
 	PopActiveSnapshot();
 	if (error != NULL && error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
@@ -136,6 +148,18 @@ verify(BkFollower *follower, const List *leaves, const List *records, Snapshot s
 	return error != NULL
 			   ? (BkProblem){.text = psprintf("A row could not be counted: %s.", error->message)}
 			   : work.problem;
+}
+
+static BkProblem
+verify(BkFollower *follower, const List *leaves, const List *records, Snapshot snapshot)
+{
+	return attempt(compare_with_tables, follower, leaves, records, snapshot);
+}
+
+static BkProblem
+mend(BkFollower *follower, const List *leaves, const List *records, Snapshot snapshot)
+{
+	return attempt(match_tables, follower, leaves, records, snapshot);
 }
 
 static void
@@ -272,6 +296,7 @@ BkFollowerKind bk_rollup_kind = {
 	.take = bk_take_rollup_rows,
 	.close_intake = bk_close_rollup_intake,
 	.verify = verify,
+	.mend = mend,
 	.leaf_added = leaf_added,
 	.leaf_emptied = leaf_emptied,
 	.leaf_removed = leaf_removed,

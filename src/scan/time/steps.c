@@ -9,7 +9,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#include "compat/engines.h"
+#include "compat/timescale.h"
 #include "scan/time/steps.h"
 #include "server/own.h"
 

@@ -1,0 +1,248 @@
+/* Following the chunks of a hypertable. README.md has the argument. */
+#include "prelude.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_class.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "compat/locks.h"
+#include "compat/timescale.h"
+#include "follow/chunks.h"
+#include "follow/ddl.h"
+#include "follow/leaves.h"
+#include "follow/proof.h"
+#include "follow/records.h"
+#include "scan/read/heap.h"
+#include "server/role.h"
+
+static object_access_hook_type next_object_access_hook;
+
+/* The followers of the chunks that this transaction has dropped. */
+static List *bereft;
+
+bool
+bk_follows_hypertable(const BkFollower *follower)
+{
+	ListCell *item;
+
+	foreach (item, follower->sources)
+		if (bk_is_hypertable(lfirst_oid(item)))
+			return true;
+	return false;
+}
+
+List *
+bk_unproved_chunks(BkFollower *follower)
+{
+	List *leaves = bk_unproved_leaves(follower, bk_latest_records(follower),
+									  bk_followed_leaves(follower), NULL);
+	ListCell *item;
+
+	foreach (item, leaves)
+		if (!bk_is_chunk(lfirst_oid(item)))
+			leaves = foreach_delete_current(leaves, item);
+	return leaves;
+}
+
+typedef struct Authorship
+{
+	TransactionId transaction;
+	CommandId command;
+	bool is_mixed;
+} Authorship;
+
+static bool
+note_authors(const BkBatch *rows, pg_attribute_unused() BlockNumber page,
+			 pg_attribute_unused() const OffsetNumber *places, void *argument)
+{
+	Authorship *first = argument;
+
+	for (int i = 0; i < rows->count; i++)
+	{
+		HeapTupleHeader row = rows->tuples[i];
+
+		if (first->command == InvalidCommandId)
+			*first = (Authorship){HeapTupleHeaderGetRawXmin(row),
+								  .command = HeapTupleHeaderGetRawCommandId(row)};
+		first->is_mixed |= !(row->t_infomask & HEAP_XMAX_INVALID) ||
+						   HeapTupleHeaderGetRawXmin(row) != first->transaction ||
+						   HeapTupleHeaderGetRawCommandId(row) != first->command;
+	}
+	return !first->is_mixed;
+}
+
+/* That is the command whose row is being captured, so its other rows will be captured too. */
+static bool
+has_rows_of_one_command(Relation chunk)
+{
+	Authorship authorship = {.command = InvalidCommandId};
+
+	bk_visit_heap(chunk, SnapshotAny, note_authors, &authorship);
+	return !authorship.is_mixed && !OidIsValid(bk_compressed_table(RelationGetRelid(chunk)));
+}
+
+/* A table that is only written to gets its older chunks seen to here, once for each new one. */
+static void
+adopt(Relation table)
+{
+	Oid chunk = RelationGetRelid(table);
+	bool has_missed_nothing = has_rows_of_one_command(table);
+	ListCell *item;
+
+	bk_start_capture(chunk);
+	foreach (item, bk_followers_of(chunk))
+	{
+		BkFollower *follower = bk_lock_follower(lfirst_oid(item), NULL, RowExclusiveLock);
+
+		if (follower == NULL || !list_member_oid(bk_followed_tables(follower), chunk))
+			continue;
+		if (bk_has_old_leaves(bk_latest_records(follower), bk_followed_leaves(follower)) ||
+			list_length(bk_unproved_chunks(follower)) > (has_missed_nothing ? 1 : 0))
+			bk_request_prover(follower);
+		if (has_missed_nothing)
+			bk_restamp_leaves(follower, list_make1_oid(chunk));
+	}
+}
+
+/* Only the transaction that made a chunk can change its triggers without waiting for others. */
+void
+bk_adopt_if_new_chunk(Oid table)
+{
+	Relation relation = table_open(table, NoLock);
+
+	if (relation->rd_createSubid != InvalidSubTransactionId && bk_awaits_capture(table))
+		adopt(relation);
+	table_close(relation, NoLock);
+}
+
+void
+bk_capture_new_chunks(BkFollower *follower)
+{
+	ListCell *item;
+
+	foreach (item, bk_unproved_chunks(follower))
+	{
+		if (!bk_awaits_capture(lfirst_oid(item)))
+			continue;
+		LockRelationOid(lfirst_oid(item), ShareRowExclusiveLock);
+		if (bk_awaits_capture(lfirst_oid(item)))
+			bk_start_capture(lfirst_oid(item));
+	}
+}
+
+/* The other chunks stay unlocked, so that a policy can compress or drop them meanwhile. */
+static BkProblem
+settle(Oid relation, bool may_mend)
+{
+	List *chunks = NIL, *locked;
+	BkFollower *follower;
+	ListCell *item;
+
+	do
+	{
+		foreach (item, locked = chunks)
+			LockRelationOid(lfirst_oid(item), AccessShareLock);
+		follower = bk_lock_follower(relation, NULL, RowExclusiveLock);
+		chunks = follower != NULL ? bk_unproved_chunks(follower) : NIL;
+	} while (list_difference_oid(chunks, locked) != NIL);
+	if (chunks == NIL)
+		return (BkProblem){0};
+
+	/* The stamps are taken before the snapshot, so a change after it shows as another stamp. */
+	uint64 *stamps = bk_leaf_stamps(follower, chunks);
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	List *records = follower->kind->read_records(follower, snapshot);
+	BkProblem problem = (may_mend ? follower->kind->mend
+								  : follower->kind->verify)(follower, chunks, records, snapshot);
+
+	foreach (item, problem.text == NULL ? chunks : NIL)
+		bk_stamp_leaf(follower, records, lfirst_oid(item), stamps[foreach_current_index(item)]);
+	UnregisterSnapshot(snapshot);
+	return problem;
+}
+
+bool
+bk_verify_chunks(Oid relation)
+{
+	return settle(relation, false).text == NULL;
+}
+
+BkProblem
+bk_mend_chunks(Oid relation)
+{
+	return settle(relation, true);
+}
+
+static void
+on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void *argument)
+{
+	if (next_object_access_hook != NULL)
+		next_object_access_hook(access, catalog, object, part, argument);
+	if (access != OAT_DROP || catalog != RelationRelationId || part != 0 || !bk_is_chunk(object))
+		return;
+
+	List *followers = bk_followers_of(object);
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	bereft = list_concat_unique_oid(bereft, followers);
+	MemoryContextSwitchTo(caller);
+}
+
+/* Readers must find the records of merged chunks until the merge has been announced to them. */
+static bool
+has_rewritten_chunk(BkFollower *follower)
+{
+	ListCell *item;
+
+	foreach (item, bk_unproved_chunks(follower))
+		if (bk_holds_exclusively(lfirst_oid(item)))
+			return true;
+	return false;
+}
+
+static void
+forget_dropped_chunks(Oid relation)
+{
+	BkFollower *follower = bk_lock_follower(relation, NULL, RowExclusiveLock);
+
+	if (follower == NULL || follower->fault != NULL || has_rewritten_chunk(follower) ||
+		!bk_may_rewrite_rows(follower))
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	if (follower->keeps_history &&
+		bk_functions_record(follower, bk_latest_records(follower)) != NULL)
+		(void) bk_verify_chunks(relation);
+
+	BkRoleSwitch role = bk_enter_role(follower->owner);
+
+	bk_remove_old_leaves(bk_follower(relation, NULL));
+	bk_leave_role(role);
+	PopActiveSnapshot();
+}
+
+/* A session that has not loaded this module leaves the same work to a prover. */
+static void
+on_transaction_event(XactEvent event, pg_attribute_unused() void *argument)
+{
+	List *followers = bereft;
+	ListCell *item;
+
+	bereft = NIL;
+	if (followers == NIL || (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE))
+		return;
+	CommandCounterIncrement();
+	foreach (item, followers)
+		forget_dropped_chunks(lfirst_oid(item));
+}
+
+void
+bk_chunks_init(void)
+{
+	next_object_access_hook = object_access_hook;
+	object_access_hook = on_object_access;
+	RegisterXactCallback(on_transaction_event, NULL);
+}

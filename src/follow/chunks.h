@@ -1,0 +1,27 @@
+/* Following the chunks of a hypertable, which come, change and go without any event trigger. */
+#ifndef BITKIT_FOLLOW_CHUNKS_H
+#define BITKIT_FOLLOW_CHUNKS_H
+
+#include "follow/follower.h"
+
+/* Called while the module loads. */
+extern void bk_chunks_init(void);
+
+extern bool bk_follows_hypertable(const BkFollower *follower);
+
+/* Called for a statement's first row in a table, which may be a chunk that was made for it. */
+extern void bk_adopt_if_new_chunk(Oid table);
+
+/* Those of its chunks whose stamps are not on record. */
+extern List *bk_unproved_chunks(BkFollower *follower);
+
+/* Completes the triggers of its chunks that await capture, and locks their writers out. */
+extern void bk_capture_new_chunks(BkFollower *follower);
+
+/* Stamps its unproved chunks if they match the follower, and returns whether they did. */
+extern bool bk_verify_chunks(Oid relation);
+
+/* Stamps them if the follower can be made to match. The caller has paused its rewrites. */
+extern BkProblem bk_mend_chunks(Oid relation);
+
+#endif

@@ -1,0 +1,114 @@
+/*
+ * Making a rollup match chunks whose rows have changed unseen.
+ *
+ * Without history, such a chunk is just counted again. With history, it matters where rows came
+ * from: a chunk that merge_chunks() has emptied into another looks like one that was dropped.
+ * Checksums add up, and so tell the two apart. If rows have only moved, then what the remaining
+ * chunks have gained is the sum of some of the chunks that are gone.
+ */
+#include "prelude.h"
+
+#include "port/pg_bitutils.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "follow/records.h"
+#include "rollup/store/fill.h"
+#include "rollup/store/mend.h"
+#include "rollup/store/sweep.h"
+
+/* Of more chunks than this, it tries only whether all or none were merged. */
+#define MOST_SEARCHED 20
+
+/* The leaves that have been dropped, and whose parts have rows. */
+static List *
+vanished_leaves(const BkComparison *comparison, const List *records)
+{
+	List *vanished = NIL;
+	ListCell *item;
+
+	foreach (item, records)
+	{
+		BkRecord *record = lfirst(item);
+
+		if (record->kind == BK_RECORD_LEAF && get_rel_name(record->table) == NULL &&
+			bk_counted_checksum(comparison, record->label) != 0)
+			vanished = lappend(vanished, record);
+	}
+	return vanished;
+}
+
+/* Finds those of them whose checksums add up to the gain. */
+static bool
+find_merged(const BkComparison *comparison, List *vanished, List **merged)
+{
+	int count = list_length(vanished);
+	uint64 *checksums = palloc(count * sizeof(uint64));
+	uint64 sum = 0, total = 0;
+	uint32 chosen = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		checksums[i] = bk_counted_checksum(comparison, ((BkRecord *) list_nth(vanished, i))->label);
+		total += checksums[i];
+	}
+	*merged = total == comparison->gain ? vanished : NIL;
+	if (total == comparison->gain || comparison->gain == 0)
+		return true;
+
+	/* A Gray code visits every subset, with one change at each step. */
+	for (uint32 step = 1; count <= MOST_SEARCHED && step >> count == 0 && sum != comparison->gain;
+		 step++)
+	{
+		int changed = pg_rightmost_one_pos32(step);
+
+		chosen ^= 1U << changed;
+		sum += chosen >> changed & 1 ? checksums[changed] : -checksums[changed];
+	}
+	for (int i = 0; i < count && sum == comparison->gain; i++)
+		if (chosen >> i & 1)
+			*merged = lappend(*merged, list_nth(vanished, i));
+	return sum == comparison->gain;
+}
+
+/* An attached table, for one, brings rows that no part has counted. */
+static bool
+are_newcomers(BkParts *parts, const List *leaves, const List *records)
+{
+	ListCell *item;
+
+	foreach (item, leaves)
+		if (bk_find_record(records, BK_RECORD_LEAF, lfirst_oid(item)) != NULL ||
+			(parts->query->mode == BK_KEEPS_DELETED &&
+			 bk_has_parts(parts, bk_leaf_label(records, lfirst_oid(item)))))
+			return false;
+	return true;
+}
+
+BkProblem
+bk_mend_leaves(BkParts *parts, const List *leaves, const List *records)
+{
+	BkComparison comparison = bk_compare_leaves(parts, leaves, records);
+	List *vanished = vanished_leaves(&comparison, records), *merged;
+	List *changed = comparison.mismatched;
+	ListCell *item;
+
+	if (changed == NIL || parts->query->mode == BK_FOLLOWS_ALL)
+		bk_refill(parts, changed, records, BK_SUMMARY_WHOLE);
+	else if (find_merged(&comparison, vanished, &merged))
+	{
+		foreach (item, merged)
+			changed = lappend_oid(changed, ((BkRecord *) lfirst(item))->table);
+		bk_refill(parts, changed, records,
+				  parts->query->mode == BK_KEEPS_DELETED ? BK_SUMMARY_CHECKSUM : BK_SUMMARY_WHOLE);
+	}
+	else if (vanished != NIL)
+		return (BkProblem){psprintf("Chunks are gone, and \"%s\" may have some of their rows.",
+									get_rel_name(linitial_oid(changed))),
+						   .is_loss = true};
+	else if (are_newcomers(parts, changed, records))
+		bk_refill(parts, changed, records, BK_SUMMARY_WHOLE);
+	else
+		return bk_mismatch_problem(linitial_oid(changed));
+	return (BkProblem){0};
+}
