@@ -2,6 +2,9 @@
 
 import re
 import subprocess
+from collections import Counter
+from functools import cache
+from graphlib import TopologicalSorter
 
 import pytest
 from support import TOP
@@ -44,16 +47,58 @@ def test_grep_finds_every_symbol_that_the_sql_names(db):
     assert sorted(symbols - words) == []
 
 
+def folders(cell):
+    return re.findall(r"`([\w.]+)/`", cell)
+
+
+def layers():
+    """From the guide's table, for each top folder: its subfolders in order, and the top folders that it may use."""
+    found = {}
+    guide = (TOP / "docs/architecture.md").read_text()
+    for names, inside, uses in re.findall(r"^\| (`\w+/`.*?) \|.*\|(.*)\|(.*)\|$", guide, re.MULTILINE):
+        assert set(folders(uses)) <= found.keys(), f"{names} may use only earlier rows, so that there is no circle"
+        usable = set(folders(uses)).union(*(found[used][1] for used in folders(uses)))
+        found |= dict.fromkeys(folders(names), (folders(inside) or ["."], usable))
+    return found
+
+
+def place(path):
+    top, *inside = path.relative_to(TOP / "src").parent.parts
+    return top, "/".join(inside) or "."
+
+
+@cache
+def includes():
+    """The project's own headers that each file includes."""
+    named = {source: re.findall(r'^#include "(.*)"', source.read_text(), re.MULTILINE) for source in SOURCES}
+    return {source: [TOP / "src" / n for n in names if (TOP / "src" / n).exists()] for source, names in named.items()}
+
+
 def test_each_folder_includes_only_what_the_guide_allows():
-    table = re.findall(r"^\| (`\w+/`.*?) \|.*\| (.*) \|$", (TOP / "docs/architecture.md").read_text(), re.MULTILINE)
-    allowed = {
-        folder: {folder, "compat", *re.findall(r"`(\w+)/`", uses)}
-        for folders, uses in table
-        for folder in re.findall(r"`(\w+)/`", folders)
-    }
-    for source in SOURCES:
-        folder, *rest = source.relative_to(TOP / "src").parts
-        headers = [
-            name for name in re.findall(r'#include "(.*/.*)"', source.read_text()) if (TOP / "src" / name).exists()
-        ]
-        assert not rest or {name.split("/")[0] for name in headers} <= allowed[folder], source
+    table, breaches = layers(), []
+    nested = {source for source in SOURCES if source.parent != TOP / "src"}
+    listed = {(top, inside) for top, (order, _) in table.items() for inside in order}
+    assert {place(source) for source in nested if source.stem != "init"} == listed
+    for source in nested:
+        top, inside = place(source)
+        order, usable = table[top]
+        for header in nested.intersection(includes()[source]):
+            its_top, its_inside = place(header)
+            if its_top != top:
+                allowed = its_top in usable | {"compat"}
+            elif source.stem == "init" or source.name == "hooks.c" or header.name == "init.h":
+                allowed = True
+            else:
+                allowed = order.index(its_inside) <= order.index(inside)
+            if not allowed:
+                breaches.append(f"{source.relative_to(TOP)} includes {header.relative_to(TOP)}")
+    assert sorted(breaches) == []
+
+
+def test_no_headers_include_each_other():
+    assert len(list(TopologicalSorter(includes()).static_order())) == len(SOURCES)
+
+
+def test_no_folder_has_more_than_30_files():
+    counts = Counter(page.parent for page in [*SOURCES, *TOP.glob("src/**/*.md")])
+    assert {folder: count for folder, count in counts.items() if count > 30} == {}

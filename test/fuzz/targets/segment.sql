@@ -15,10 +15,13 @@ FROM unnest(ARRAY['a', 'a and not b', '(a OR b) and not (c or not a)', E'"x ""y"
 UNION ALL SELECT 1, rb_agg_state_send(eval_state('a and not b', tag, b)) FROM tags
 UNION ALL SELECT 2, rb_agg_state_send(atleast_state(b, 2)) FROM tags
 UNION ALL SELECT 3, convert_to(expression, 'UTF8')
-FROM unnest(ARRAY['a[3d] >= 2 and not b:x-1.2[1d]', 'a[2026-03-02,2026-03-04) or "a"(,infinity] >= 5']) expression;
+FROM unnest(ARRAY['a[3d] >= 2 and not b:x-1.2[1d]', 'a[2026-03-02,2026-03-04) or "a"(,infinity] >= 5',
+                  'count((a or b?)[2w]) >= 2 and sum(spend, a[,30d)) > 0']) expression;
 
 CREATE TABLE daily AS
-SELECT tag, date '2026-03-01' + n AS day, rb_fill('{}', n, n + length(tag) + 2) AS users
+SELECT tag, date '2026-03-01' + n AS day, rb_fill('{}', n, n + length(tag) + 2) AS users,
+       (SELECT bsi_sum_agg(m, m % 3 + 1) FROM generate_series(n, n + 2) m) AS times,
+       (SELECT bsi_sum_agg(m, 50 * m - 120) FROM generate_series(n, n + 2) m) AS spend
 FROM unnest(ARRAY['a', 'b:x-1.2']) tag, generate_series(1, 5) n;
 
 -- Any segment of rb_segment's wider grammar is within the union of all rows, and keeps its meaning in parentheses.
@@ -29,7 +32,8 @@ BEGIN
     members := rb_segment('daily', as_text(input), '2026-03-05', true);
     ASSERT members <@ (SELECT rb_or_agg(users) FROM daily), 'no new members';
     ASSERT members = rb_segment('daily', format('(%1$s) and (%1$s)', as_text(input)), '2026-03-05', true), 'idempotent';
-EXCEPTION WHEN data_exception OR syntax_error OR program_limit_exceeded OR statement_too_complex THEN
+EXCEPTION WHEN data_exception OR syntax_error OR program_limit_exceeded OR statement_too_complex
+    OR undefined_object OR undefined_column THEN
 END $$;
 
 -- Member m has the nth tag if bit n of m is set, so the members 1 to 63 form a truth table.
