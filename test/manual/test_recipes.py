@@ -14,7 +14,9 @@ AWKWARD = """
 
 @pytest.fixture(params=["seeded", "taobao"])
 def shop(request):
-    [recipe] = [block for block in SQL_BLOCK.findall((TOP / "docs/audiences.md").read_text()) if "active_users" in block]
+    [recipe] = [
+        block for block in SQL_BLOCK.findall((TOP / "docs/audiences.md").read_text()) if "active_users" in block
+    ]
     with database() as db:
         db.execute(recipe + "TRUNCATE visits")
         if request.param == "taobao":
