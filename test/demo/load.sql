@@ -3,7 +3,7 @@ SET jit = off;
 SELECT string_agg(format('trimmed(field%s)', place), ', ' ORDER BY place) AS fields
 FROM generate_series(1, :width) AS place \gset
 CREATE FUNCTION trimmed(field text) RETURNS text LANGUAGE sql IMMUTABLE
-RETURN btrim(lower(coalesce(field, '')), U&' ''\0009\00A0\3000');
+RETURN btrim(lower(normalize(coalesce(field, ''), NFKC)), E' \'\t');
 CREATE TEMP TABLE records AS SELECT number, ARRAY[:fields] AS fields FROM parsed;
 
 -- The time, or NULL. Its length tells what a number is: 20171128 is a date, and not a time in 1970.
@@ -24,7 +24,7 @@ END
 $$;
 
 CREATE FUNCTION pg_temp.is_integer(field text) RETURNS boolean LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN field ~ '^[-+]?[0-9]{1,19}$' THEN field::numeric BETWEEN -9223372036854775808 AND 9223372036854775807
+RETURN CASE WHEN field ~ '^[-+]?[0-9]{1,19}(\.0+)?$' THEN field::numeric BETWEEN -9223372036854775808 AND 9223372036854775807
             ELSE false END;
 
 -- The first line is a header if it holds no number.
@@ -85,5 +85,5 @@ SELECT coalesce(
 \if :{?problem}
     \echo :problem
 \else
-    CREATE TABLE events AS SELECT user_id::bigint, category::bigint, behaviour, at FROM picked;
+    CREATE TABLE events AS SELECT user_id::numeric::bigint, category::numeric::bigint, behaviour, at FROM picked;
 \endif

@@ -164,6 +164,8 @@ SAVED = {
     + as_text((user, '"1,299"', *rest) for user, _, *rest in EVENTS),
     "quotes and lines in quotes": as_text((user, '"5"" disk;\n\nused"', *rest) for user, _, *rest in EVENTS),
     "dates and times": as_text((*rest, datetime.fromtimestamp(when, UTC).isoformat()) for *rest, when in EVENTS),
+    "titles": "sep=,\nShop events 2017,,,,\nExported,2017-12-04\n\n" + HEADER + CLEAN,
+    "numbers with points": as_text([f"{f}.0" if isinstance(f, int) else f for f in event] for event in EVENTS),
     "milliseconds": CLEAN.replace("\n", "000\n"),
     "capitals": (HEADER + CLEAN).upper(),
 }
