@@ -8,8 +8,10 @@
 #include "utils/regproc.h"
 #include "utils/varlena.h"
 
+#include "compat/citus.h"
 #include "dictionary/create.h"
 #include "dictionary/deletion.h"
+#include "dictionary/functions.h"
 #include "server/sql.h"
 
 Oid
@@ -55,6 +57,7 @@ BK_FUNCTION(bk_rb_dictionary_create)
 	Oid key_type = bk_dictionary_key_type(PG_GETARG_OID(1));
 	RangeVar *name = makeRangeVarFromNameList(textToQualifiedNameList(PG_GETARG_TEXT_PP(0)));
 
+	bk_require_numbering_node();
 	if (!OidIsValid(key_type))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -69,4 +72,5 @@ bk_dictionary_init(void)
 {
 	bk_dictionary_table_init();
 	bk_dictionary_deletion_init();
+	bk_dictionary_functions_init();
 }

@@ -11,9 +11,12 @@
 #include "utils/snapmgr.h"
 
 #include "common/keys.h"
+#include "compat/citus.h"
+#include "dictionary/batch.h"
 #include "dictionary/deletion.h"
 #include "dictionary/functions.h"
 #include "dictionary/numbers.h"
+#include "scan/expr/lookup.h"
 #include "server/own.h"
 #include "server/sql.h"
 
@@ -109,23 +112,65 @@ give_numbers(Oid id, BkKeyType key_type, const BkKeyTable *keys, int32 *numbers)
 	bk_dictionary_close(&dictionary);
 }
 
-BK_KEYED_FUNCTION(bk_rb_find_id_bigint, bk_rb_find_id_text, bk_rb_find_id_uuid, bk_rb_find_id_bytea)
+static void
+find_visible_numbers(Oid id, BkKeyType key_type, const BkKeyTable *keys, int32 *numbers)
+{
+	find_numbers(id, key_type, keys, GetActiveSnapshot(), numbers);
+}
+
+static Datum
+number_of_argument(FunctionCallInfo fcinfo, BkKeyType key_type, BkNumberSource source)
 {
 	int32 number;
 
-	find_numbers(PG_GETARG_OID(0), key_type, table_of_key(fcinfo, key_type), GetActiveSnapshot(),
-				 &number);
+	/* Once for each call in a query is enough. */
+	if (fcinfo->flinfo->fn_extra == NULL)
+		bk_require_numbering_node();
+	fcinfo->flinfo->fn_extra = fcinfo->flinfo;
+	source(PG_GETARG_OID(0), key_type, table_of_key(fcinfo, key_type), &number);
 	fcinfo->isnull = number == 0;
 	PG_RETURN_INT32(number);
 }
 
+BK_KEYED_FUNCTION(bk_rb_find_id_bigint, bk_rb_find_id_text, bk_rb_find_id_uuid, bk_rb_find_id_bytea)
+{
+	return number_of_argument(fcinfo, key_type, find_visible_numbers);
+}
+
 BK_KEYED_FUNCTION(bk_rb_id_bigint, bk_rb_id_text, bk_rb_id_uuid, bk_rb_id_bytea)
 {
-	int32 number;
+	return number_of_argument(fcinfo, key_type, give_numbers);
+}
 
-	give_numbers(PG_GETARG_OID(0), key_type, table_of_key(fcinfo, key_type), &number);
-	fcinfo->isnull = number == 0;
-	PG_RETURN_INT32(number);
+static void *begin_lookup(const BkLookup *lookup, Datum dictionary);
+
+/* Each function's four are in the order of BkKeyType. */
+static const BkLookup lookups[] = {
+	{bk_rb_id_bigint, begin_lookup, bk_known_keys_find},
+	{bk_rb_id_text, begin_lookup, bk_known_keys_find},
+	{bk_rb_id_uuid, begin_lookup, bk_known_keys_find},
+	{bk_rb_id_bytea, begin_lookup, bk_known_keys_find},
+	{bk_rb_find_id_bigint, begin_lookup, bk_known_keys_find},
+	{bk_rb_find_id_text, begin_lookup, bk_known_keys_find},
+	{bk_rb_find_id_uuid, begin_lookup, bk_known_keys_find},
+	{bk_rb_find_id_bytea, begin_lookup, bk_known_keys_find},
+};
+
+static void *
+begin_lookup(const BkLookup *lookup, Datum dictionary)
+{
+	bool assigns = lookup - lookups < BK_KEY_LAST;
+
+	bk_require_numbering_node();
+	return bk_known_keys_create(DatumGetObjectId(dictionary),
+								BK_KEY_INTEGER + (lookup - lookups) % BK_KEY_LAST, assigns,
+								assigns ? give_numbers : find_visible_numbers);
+}
+
+void
+bk_dictionary_functions_init(void)
+{
+	bk_register_lookups(lookups, lengthof(lookups));
 }
 
 bool

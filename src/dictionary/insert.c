@@ -96,6 +96,7 @@ typedef struct Inserter
 {
 	const BkDictionary *dictionary;
 	Relation indexes[BK_MAX_DICTIONARY_INDEXES];
+	int index_count;
 	int sign; /* a subscriber's own numbers are negative, and so never meet its publisher's */
 	uint32 token;
 	int token_uses;
@@ -117,7 +118,7 @@ insert_index_entries(const Inserter *inserter, Datum *values, ItemPointer row)
 	bool is_null = false;
 	bool is_new = true;
 
-	for (int i = 0; i < dictionary->index_count && is_new; i++)
+	for (int i = 0; i < inserter->index_count && is_new; i++)
 	{
 		Relation index = inserter->indexes[i];
 		AttrNumber column = index->rd_index->indkey.values[0];
@@ -242,18 +243,20 @@ insert_key(Inserter *inserter, Datum key)
 void
 bk_assign_numbers(const BkDictionary *dictionary, const BkKeyTable *keys, int32 *numbers)
 {
-	Inserter inserter = {dictionary, .sign = supply_of(dictionary->id) == OWN_KEYS ? 1 : -1};
+	Inserter inserter = {dictionary, .index_count = dictionary->index_count,
+						 .sign = supply_of(dictionary->id) == OWN_KEYS ? 1 : -1};
+	BkKeyList unknown = bk_keys_without_number(dictionary, keys, numbers);
 
-	for (int i = 0; i < dictionary->index_count; i++)
+	for (int i = 0; i < inserter.index_count; i++)
 		inserter.indexes[i] = index_open(dictionary->indexes[i], RowExclusiveLock);
-	for (uint32 i = 0; i < bk_key_table_count(keys); i++)
+	for (uint32 at = 0; at < unknown.count; at++)
 	{
-		NullableDatum key = bk_key_table_value(keys, i, 0);
+		uint32 i = (uint32) unknown.items[at];
 
-		if (numbers[i] == 0 && !key.isnull)
-			numbers[i] = insert_key(&inserter, key.value);
+		numbers[i] = insert_key(&inserter, bk_key_table_value(keys, i, 0).value);
 	}
+	pfree(unknown.items);
 	release_token(&inserter);
-	for (int i = 0; i < dictionary->index_count; i++)
+	for (int i = 0; i < inserter.index_count; i++)
 		index_close(inserter.indexes[i], NoLock);
 }

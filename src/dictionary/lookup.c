@@ -72,13 +72,6 @@ next_number(Search *search)
 	return DatumGetInt32(slot_getattr(search->row, search->dictionary->id_column, &(bool){false}));
 }
 
-/* An old snapshot sees a deleted key's row, and its new one too if that was made permanent. */
-static inline int32
-older(int32 a, int32 b)
-{
-	return a == 0 || (b != 0 && abs(b) < abs(a)) ? b : a;
-}
-
 /* Its inserter may still roll back, and then a subscriber would never get the row. */
 static bool
 adopt(Search *search)
@@ -135,9 +128,17 @@ typedef struct Pass
 	const BkDictionary *dictionary;
 	const BkKeyTable *keys;
 	int32 *numbers;
-	bool skips_changed; /* a row that another transaction may be deleting */
+	bool *is_unsettled; /* under a dirty snapshot: another transaction may be changing its row */
 	MemoryContext scratch;
 } Pass;
+
+static inline bool
+is_settled(HeapTupleHeader row)
+{
+	return (row->t_infomask & HEAP_XMAX_INVALID) &&
+		   ((row->t_infomask & HEAP_XMIN_COMMITTED) ||
+			TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetRawXmin(row)));
+}
 
 static bool
 match_page(const BkBatch *rows, pg_attribute_unused() BlockNumber page,
@@ -151,24 +152,36 @@ match_page(const BkBatch *rows, pg_attribute_unused() BlockNumber page,
 
 	bk_key_table_find((BkKeyTable *) pass->keys, &keys, rows->count, found);
 	for (int i = 0; i < rows->count; i++)
-		if (found[i] != BK_KEY_ABSENT &&
-			(!pass->skips_changed || (rows->tuples[i]->t_infomask & HEAP_XMAX_INVALID)))
-			pass->numbers[found[i]] = older(pass->numbers[found[i]], (int32) ids.values[i]);
+	{
+		if (found[i] == BK_KEY_ABSENT)
+			continue;
+		if (pass->is_unsettled != NULL && !is_settled(rows->tuples[i]))
+			pass->is_unsettled[found[i]] = true;
+		else
+			pass->numbers[found[i]] =
+				bk_older_number(pass->numbers[found[i]], (int32) ids.values[i]);
+	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(pass->scratch);
 	return true;
 }
 
-/* Returns false, having done nothing, if the index is quicker. */
+bool
+bk_reading_all_pays(const BkDictionary *dictionary, uint64 searches)
+{
+	return searches >= ROWS_PER_PAGE &&
+		   searches * ROWS_PER_LOOKUP >=
+			   (uint64) RelationGetNumberOfBlocks(dictionary->table) * ROWS_PER_PAGE;
+}
+
+/* Returns false, having found nothing, if the index is quicker. */
 static bool
 match_all_rows(Pass pass, Snapshot snapshot)
 {
 	uint64 count = bk_key_table_count(pass.keys);
 
 	memset(pass.numbers, 0, count * sizeof(int32));
-	if (count < ROWS_PER_PAGE ||
-		count * ROWS_PER_LOOKUP <
-			(uint64) RelationGetNumberOfBlocks(pass.dictionary->table) * ROWS_PER_PAGE)
+	if (!bk_reading_all_pays(pass.dictionary, count))
 		return false;
 	pass.scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "bitkit dictionary", ALLOCSET_DEFAULT_SIZES);
@@ -182,45 +195,58 @@ bk_find_numbers(const BkDictionary *dictionary, const BkKeyTable *keys, Snapshot
 				int32 *numbers)
 {
 	bool has_read_all = match_all_rows((Pass){dictionary, keys, .numbers = numbers}, snapshot);
+	BkKeyList rest = bk_keys_without_number(dictionary, keys, numbers);
 	Search search;
 
 	if (has_read_all)
 		PredicateLockRelation(dictionary->table, snapshot);
 	begin_search(&search, dictionary, snapshot);
-	for (uint32 i = 0; i < bk_key_table_count(keys); i++)
+	for (uint32 at = 0; at < rest.count; at++)
 	{
-		NullableDatum key = bk_key_table_value(keys, i, 0);
+		uint32 i = (uint32) rest.items[at];
+		Datum key = bk_key_table_value(keys, i, 0).value;
 
-		if (key.isnull || numbers[i] != 0)
-			continue;
 		if (!has_read_all)
-			seek(&search, key.value);
+			seek(&search, key);
 		for (int32 number; !has_read_all && (number = next_number(&search)) != 0;)
-			numbers[i] = older(numbers[i], number);
+			numbers[i] = bk_older_number(numbers[i], number);
 		if (numbers[i] == 0 && snapshot == SnapshotSelf)
-			numbers[i] = bk_deleted_number(dictionary->id, key.value);
+			numbers[i] = bk_deleted_number(dictionary->id, key);
 	}
 	end_search(&search);
+	pfree(rest.items);
 }
 
+/*
+ * A key that a dirty pass over all rows does not meet needs no search. If a rival adds it later,
+ * the insertion finds that out, as it must after a search too.
+ */
 uint32
 bk_claim_numbers(const BkDictionary *dictionary, const BkKeyTable *keys, int32 *numbers,
 				 bool *has_vetoed)
 {
+	bool *is_unsettled = palloc0(bk_key_table_count(keys));
 	uint32 unknown = 0;
 	Search search;
 
 	bk_declare_use(dictionary->id);
-	match_all_rows((Pass){dictionary, keys, numbers, .skips_changed = true}, SnapshotSelf);
 	begin_search(&search, dictionary, NULL);
-	for (uint32 i = 0; i < bk_key_table_count(keys); i++)
-	{
-		NullableDatum key = bk_key_table_value(keys, i, 0);
 
-		if (!key.isnull && numbers[i] == 0)
-			unknown += (numbers[i] = claim(&search, key.value)) == 0;
+	bool has_read_all = match_all_rows(
+		(Pass){dictionary, keys, numbers, .is_unsettled = is_unsettled}, &search.dirty);
+	BkKeyList rest = bk_keys_without_number(dictionary, keys, numbers);
+
+	for (uint32 at = 0; at < rest.count; at++)
+	{
+		uint32 i = (uint32) rest.items[at];
+
+		if (!has_read_all || is_unsettled[i])
+			numbers[i] = claim(&search, bk_key_table_value(keys, i, 0).value);
+		unknown += numbers[i] == 0;
 	}
 	end_search(&search);
+	pfree(rest.items);
+	pfree(is_unsettled);
 	*has_vetoed = search.has_vetoed;
 	return unknown;
 }

@@ -10,6 +10,27 @@
 #include "dictionary/table.h"
 #include "scan/keys/table.h"
 
+/* An old snapshot sees a deleted key's row, and its new one too if that was made permanent. */
+static inline int32
+bk_older_number(int32 a, int32 b)
+{
+	return a == 0 || (b != 0 && abs(b) < abs(a)) ? b : a;
+}
+
+/* Whether reading every row costs less than so many searches of the index. */
+extern bool bk_reading_all_pays(const BkDictionary *dictionary, uint64 searches);
+
+/* The low half of each item is a key's place in its table. The caller frees the items. */
+typedef struct BkKeyList
+{
+	uint64 *items;
+	uint32 count;
+} BkKeyList;
+
+/* Up to a batch of keys keep their order, and so are numbered as they came. */
+extern BkKeyList bk_keys_without_number(const BkDictionary *dictionary, const BkKeyTable *keys,
+										const int32 *numbers);
+
 /* As a snapshot sees them. With SnapshotSelf, also those that this transaction has deleted. */
 extern void bk_find_numbers(const BkDictionary *dictionary, const BkKeyTable *keys,
 							Snapshot snapshot, int32 *numbers);

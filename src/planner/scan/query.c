@@ -9,6 +9,7 @@
 #include "utils/typcache.h"
 
 #include "common/probe.h"
+#include "scan/expr/lookup.h"
 #include "scan/group/catalog.h"
 #include "planner/scan/query.h"
 #include "scan/node/columns.h"
@@ -77,7 +78,7 @@ bk_scan_takes(const BkGrouping *grouping)
 	return (uses_bitkit ||
 			contains_probe(
 				(Node *) extract_actual_clauses(grouping->input->baserestrictinfo, false), NULL)) &&
-		   !contain_volatile_functions((Node *) grouping->aggregates);
+		   !bk_depends_on_call_order((Node *) grouping->aggregates);
 }
 
 /* A batch holds neither system columns nor whole rows. */

@@ -10,7 +10,7 @@
 #include "scan/keys/equality.h"
 #include "scan/expr/expression.h"
 #include "scan/expr/kernels.h"
-#include "scan/keys/strings.h"
+#include "scan/keys/toasted.h"
 #include "server/own.h"
 
 #define MAX_ARGUMENTS 3
@@ -54,15 +54,6 @@ call_for_each_row(Call *call, const BkVector *arguments, int count, BkVector *re
 }
 
 static bool
-any_is_toasted(const Datum *values, int count)
-{
-	for (int i = 0; i < count; i++)
-		if (bk_is_toasted(values[i]))
-			return true;
-	return false;
-}
-
-static bool
 apply_form(Call *call, const BkVector *arguments, int count, Datum *results)
 {
 	BkEvaluator *evaluator = call->base.evaluator;
@@ -79,7 +70,7 @@ apply_form(Call *call, const BkVector *arguments, int count, Datum *results)
 
 	/* Large values go one at a time, which frees each and lets a cancel through. */
 	if (call->prepared == NULL ||
-		(call->arguments[call->form->column]->length == -1 && any_is_toasted(values, count)))
+		(call->arguments[call->form->column]->length == -1 && bk_any_is_toasted(values, count)))
 		return false;
 	call->form->apply(call->prepared, values, count, results);
 	return true;

@@ -125,8 +125,12 @@ bk_expression_compile(BkEvaluator *evaluator, Expr *node)
 	if (!contain_var_clause((Node *) node))
 		return bk_compile_fixed(evaluator, node);
 
-	BkExpression *expression = may_be_stepwise(node) ? bk_compile_stepwise(evaluator, node) : NULL;
+	BkExpression *expression = IsA(node, CaseExpr)
+								   ? bk_compile_translation(evaluator, (CaseExpr *) node)
+								   : bk_compile_lookup(evaluator, node);
 
+	if (expression == NULL && may_be_stepwise(node))
+		expression = bk_compile_stepwise(evaluator, node);
 	if (expression == NULL)
 		expression = compile_for_batches(evaluator, node);
 	return expression != NULL ? expression : bk_compile_by_row(evaluator, node);

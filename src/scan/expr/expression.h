@@ -73,8 +73,10 @@ extern BkExpression *bk_compile_call(BkEvaluator *evaluator, Expr *node);
 extern BkExpression *bk_compile_case(BkEvaluator *evaluator, CaseExpr *node);
 extern BkExpression *bk_compile_in_list(BkEvaluator *evaluator, ScalarArrayOpExpr *node);
 extern BkExpression *bk_compile_logic(BkEvaluator *evaluator, BoolExpr *node);
+extern BkExpression *bk_compile_lookup(BkEvaluator *evaluator, Expr *node);
 extern BkExpression *bk_compile_null_test(BkEvaluator *evaluator, NullTest *node);
 extern BkExpression *bk_compile_stepwise(BkEvaluator *evaluator, Expr *node);
+extern BkExpression *bk_compile_translation(BkEvaluator *evaluator, CaseExpr *node);
 
 /* These two use PostgreSQL's evaluator, once a scan and once a row, and take any expression. */
 extern BkExpression *bk_compile_fixed(BkEvaluator *evaluator, Expr *node);

@@ -20,7 +20,7 @@
 #include "scan/group/spill.h"
 #include "scan/group/reducer.h"
 #include "scan/group/support.h"
-#include "scan/keys/strings.h"
+#include "scan/keys/toasted.h"
 
 /* The most waiting rows that one call of add_rows() gets. */
 #define RUN_ROWS 4096
@@ -208,12 +208,14 @@ add(BkReducer *base, void *entries, const uint32 *numbers, const BkVector *argum
 
 	set_parameters(reducer, arguments);
 
-	bool is_simple = reducer->all_by_value && !reducer->has_null_parameter;
+	/* Rows that must wait are copied, unless they are passed by value. */
+	bool is_simple = (reducer->all_by_value || numbers == NULL) && !reducer->has_null_parameter;
 
 	for (int c = 0; c < reducer->width; c++)
 	{
 		rows.columns[c] = arguments[c].values;
-		is_simple &= arguments[c].nulls == NULL;
+		is_simple = is_simple && arguments[c].nulls == NULL &&
+					(reducer->lengths[c] != -1 || !bk_any_is_toasted(arguments[c].values, count));
 	}
 	if (numbers == NULL && is_simple)
 		add_plain_rows(reducer, entries, rows);
