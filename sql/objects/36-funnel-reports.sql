@@ -12,13 +12,13 @@ CREATE FUNCTION bitkit_funnel_trans(@STATE@, @KEY@, timestamptz, integer, text, 
     AS 'MODULE_PATHNAME', 'bk_funnel_report_trans_@KEY@' @PURE_ON_NULL@;
 --@ end
 
---: Aggregate support: what bitkit_funnel runs over its source.
+--: Internal: what bitkit_funnel runs over its source.
 CREATE AGGREGATE bitkit_funnel_agg(id @KEY@, at timestamptz, kind integer, label text, rules bigint[]) (
     STYPE = internal, SFUNC = bitkit_funnel_trans, FINALFUNC = bitkit_funnel_final, FINALFUNC_MODIFY = READ_WRITE
 );
 
 -- PARALLEL UNSAFE, because only Citus divides the rows so that each person's stay together.
---: Aggregate support: what bitkit_funnel runs over a Citus table that is distributed by the id.
+--: Internal: what bitkit_funnel runs over a Citus table that is distributed by the id.
 CREATE AGGREGATE bitkit_funnel_shard_agg(id @KEY@, at timestamptz, kind integer, label text, rules bigint[]) (
     STYPE = bytea, SFUNC = bitkit_funnel_trans, COMBINEFUNC = bitkit_funnel_combine, FINALFUNC_MODIFY = READ_WRITE
 );

@@ -15,7 +15,6 @@
 #include "audience/funnel/limits.h"
 #include "audience/funnel/log.h"
 #include "audience/funnel/reached.h"
-#include "audience/funnel_report/aggregate.h"
 #include "common/builder.h"
 #include "common/large_result.h"
 #include "roaring/sql/datum.h"
@@ -184,7 +183,7 @@ add_wide_rows(Datum state, const BkRows *rows)
 }
 
 void
-bk_funnel_init(void)
+bk_funnel_aggregate_init(void)
 {
 	static const BkBuilder builders[] = {
 		{bk_rb_funnel_trans, ARG_STEPS, .add_rows = add_narrow_rows},
@@ -196,5 +195,4 @@ bk_funnel_init(void)
 	};
 
 	bk_register_builders(builders, lengthof(builders));
-	bk_funnel_report_init();
 }

@@ -62,3 +62,19 @@ bk_instant_match(const BkInstant *instant, int depth)
 		step++;
 	return step - depth;
 }
+
+/* Deeper chains go first, so that none takes a row twice. */
+void
+bk_chains_take_several(BkChains *chains, const BkInstant *instant, bool may_start)
+{
+	for (int from = Min(chains->depth, BK_MAX_FUNNEL_STEPS - 1); from >= !may_start; from--)
+	{
+		int to = from + bk_instant_reach(instant, from);
+
+		if (instant->time - chains->starts[from] > chains->within)
+			continue;
+		for (int depth = from + 1; depth <= to; depth++)
+			chains->starts[depth] = chains->starts[from];
+		chains->depth = Max(chains->depth, to);
+	}
+}

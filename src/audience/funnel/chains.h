@@ -50,28 +50,31 @@ typedef struct BkChains
 {
 	uint64 within;
 	int depth; /* the greatest of any chain; setting it to 0 ends them all */
-	uint64 starts[BK_MAX_FUNNEL_STEPS];
+	uint64 starts[1 + BK_MAX_FUNNEL_STEPS]; /* by depth; they must start with some value */
 } BkChains;
 
-/* Deeper chains go first, so that none takes a row twice. */
+extern void bk_chains_take_several(BkChains *chains, const BkInstant *instant, bool may_start);
+
+/* Most instants offer one step. Whether a chain takes it is hard to predict, so nothing branches.
+ */
 static inline void
 bk_chains_advance(BkChains *chains, const BkInstant *instant, bool may_start)
 {
-	uint32 next_steps =
-		instant->steps & (uint32) ((UINT64CONST(2) << chains->depth) - 1) & (may_start ? ~0U : ~1U);
+	uint32 steps = instant->steps;
 
-	while (next_steps != 0)
+	chains->starts[0] = instant->time;
+	if (unlikely((steps & (steps - 1)) != 0))
 	{
-		int depth = pg_leftmost_one_pos32(next_steps);
-		uint64 start = depth == 0 ? instant->time : chains->starts[depth - 1];
-
-		next_steps ^= (uint32) 1 << depth;
-		if (instant->time - start > chains->within)
-			continue;
-		for (int end = depth + bk_instant_reach(instant, depth); depth < end; depth++)
-			chains->starts[depth] = start;
-		chains->depth = Max(chains->depth, depth);
+		bk_chains_take_several(chains, instant, may_start);
+		return;
 	}
+
+	int step = pg_rightmost_one_pos32(steps | 1U << (BK_MAX_FUNNEL_STEPS - 1));
+	bool is_taken = (steps > !may_start) & (step <= chains->depth) &
+					(instant->time - chains->starts[step] <= chains->within);
+
+	chains->starts[step + 1] = chains->starts[step + !is_taken];
+	chains->depth += is_taken & (step == chains->depth);
 }
 
 #endif

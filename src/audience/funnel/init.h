@@ -4,4 +4,7 @@
 
 extern void bk_funnel_init(void);
 
+/* A part of that. */
+extern void bk_funnel_aggregate_init(void);
+
 #endif

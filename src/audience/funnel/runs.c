@@ -60,9 +60,11 @@ bk_close_run_file(BkRunFile *file)
 	*file = (BkRunFile){0};
 }
 
-static void
-append_bytes(BkRunFile *file, const void *data, Size size)
+void
+bk_append_bytes(BkRunFile *file, const void *data, Size size)
 {
+	if (file->owner == NULL)
+		create_file(file);
 	for (Size done = 0; done < size; done += MAX_WRITE_BYTES)
 	{
 		int length = (int) Min(size - done, MAX_WRITE_BYTES);
@@ -76,8 +78,8 @@ append_bytes(BkRunFile *file, const void *data, Size size)
 	}
 }
 
-static void
-read_bytes(const BkRunFile *file, int64 offset, void *data, Size size)
+void
+bk_read_bytes(const BkRunFile *file, int64 offset, void *data, Size size)
 {
 	CHECK_FOR_INTERRUPTS();
 	if (FileRead(file->file, data, (int) size, offset, WAIT_EVENT_BUFFILE_READ) != (int) size)
@@ -90,7 +92,7 @@ read_bytes(const BkRunFile *file, int64 offset, void *data, Size size)
 static void
 append_events(void *file, const BkEvent *events, Size count)
 {
-	append_bytes(file, events, count * sizeof(BkEvent));
+	bk_append_bytes(file, events, count * sizeof(BkEvent));
 }
 
 static BkRun
@@ -98,7 +100,7 @@ begin_run(BkRunFile *file, BkRun previous)
 {
 	BkRun run = {.offset = file->size};
 
-	append_bytes(file, &previous, sizeof(previous));
+	bk_append_bytes(file, &previous, sizeof(previous));
 	return run;
 }
 
@@ -113,36 +115,10 @@ end_run(const BkRunFile *file, BkRun run)
 void
 bk_append_run(BkRunFile *file, BkRun *last, const BkEvent *events, Size count)
 {
-	if (file->owner == NULL)
-		create_file(file);
-
 	BkRun run = begin_run(file, *last);
 
 	append_events(file, events, count);
 	*last = end_run(file, run);
-}
-
-void
-bk_append_block(BkRunFile *file, BkRun *last, const void *data, Size size)
-{
-	if (file->owner == NULL)
-		create_file(file);
-
-	BkRun block = begin_run(file, *last);
-
-	append_bytes(file, data, size);
-	*last = (BkRun){block.offset, (int64) size};
-}
-
-StringInfoData
-bk_take_block(const BkRunFile *file, BkRun *last)
-{
-	int size = (int) (sizeof(BkRun) + last->count);
-	StringInfoData block = {palloc(size), size, size, sizeof(BkRun)};
-
-	read_bytes(file, last->offset, block.data, size);
-	memcpy(last, block.data, sizeof(BkRun));
-	return block;
 }
 
 /* Returns false at the end of the run. */
@@ -153,7 +129,7 @@ read_block(const BkRunFile *file, Cursor *cursor)
 
 	if (count == 0)
 		return false;
-	read_bytes(file, cursor->unread.offset, cursor->block, count * sizeof(BkEvent));
+	bk_read_bytes(file, cursor->unread.offset, cursor->block, count * sizeof(BkEvent));
 	cursor->unread.offset += (int64) (count * sizeof(BkEvent));
 	cursor->unread.count -= (int64) count;
 	cursor->next = cursor->block;
@@ -173,7 +149,7 @@ open_runs(const BkRunFile *file, BkRun *last, int limit)
 
 		cursor->unread = (BkRun){last->offset + (int64) sizeof(BkRun), last->count};
 		cursor->block = palloc(Min(last->count, BLOCK_EVENTS) * sizeof(BkEvent));
-		read_bytes(file, last->offset, last, sizeof(BkRun));
+		bk_read_bytes(file, last->offset, last, sizeof(BkRun));
 		read_block(file, cursor);
 		cursors = lappend(cursors, cursor);
 	}

@@ -5,7 +5,6 @@
 #ifndef BITKIT_AUDIENCE_FUNNEL_RUNS_H
 #define BITKIT_AUDIENCE_FUNNEL_RUNS_H
 
-#include "lib/stringinfo.h"
 #include "storage/fd.h"
 #include "utils/resowner.h"
 
@@ -36,12 +35,9 @@ extern void bk_append_run(BkRunFile *file, BkRun *last, const BkEvent *events, S
 extern void bk_merge_runs(BkRunFile *file, BkRun *last, const BkEvent *events, Size count,
 						  BkEventConsumer consume, void *argument);
 
-/*
- * A file can also hold chains of blocks of any bytes, whose `count` is their size. They are taken
- * from the last to the first. A block's bytes start at its cursor, and are aligned.
- */
-extern void bk_append_block(BkRunFile *file, BkRun *last, const void *data, Size size);
-extern StringInfoData bk_take_block(const BkRunFile *file, BkRun *last);
+/* For a file of other things than runs. */
+extern void bk_append_bytes(BkRunFile *file, const void *data, Size size);
+extern void bk_read_bytes(const BkRunFile *file, int64 offset, void *data, Size size);
 
 /* Deletes the file. This is safe at any point of a transaction's abort. */
 extern void bk_close_run_file(BkRunFile *file);

@@ -133,10 +133,11 @@ add_batch(Report *report, const Datum *const *columns, int count, bool *label_is
 		TimestampTz at = DatumGetTimestampTz(columns[COLUMN_AT][i]);
 		Datum id = columns[COLUMN_ID][i];
 
-		if (TIMESTAMP_NOT_FINITE(at))
-			continue;
 		events[kept] = (BkEvent){.time = bk_event_time(at),
 								 .what = DatumGetUInt32(columns[COLUMN_KIND][i]) % BK_KIND_COUNT};
+		if (TIMESTAMP_NOT_FINITE(at) ||
+			(events[kept].what == BK_KIND_OTHER && rules->ordering != BK_STRICT))
+			continue;
 		if (rules->has_labels && bk_opens_chain(rules, &events[kept]))
 			labels[label_count++] = columns[COLUMN_LABEL][i];
 		ids[kept++] = is_varlena ? PointerGetDatum(PG_DETOAST_DATUM_PACKED(id)) : id;

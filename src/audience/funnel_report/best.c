@@ -39,6 +39,18 @@ take_steps(BkBestChain *chain, int count, uint64 time)
 		chain->times[chain->depth++] = time;
 }
 
+/* The first event of the last instant before `finish` that excludes, or else `start`. */
+static const BkEvent *
+since_last_exclusion(const BkEvent *start, const BkEvent *finish)
+{
+	for (const BkEvent *event = start, *instant = start; event < finish; event++)
+	{
+		instant = event->time == instant->time ? instant : event;
+		start = bk_kind_of(event) == BK_KIND_EXCLUDED ? instant : start;
+	}
+	return start;
+}
+
 /*
  * The chains tell the greatest depth, and the time at which it is first reached. A chain that
  * starts earlier is never behind, so every start that is alive at that time gets there too.
@@ -47,37 +59,44 @@ static void
 find_ordered(Person *person, const BkEvent *events, BkBestChain *best)
 {
 	const BkFunnelRules *rules = person->rules;
-	const BkEvent *last_exclusion = events, *start = events;
+	const BkEvent *finish = events;
 	BkChains chains;
-	uint64 finish = 0;
+	bool has_excluded = false;
 	int depth = 0;
 
 	chains.within = rules->within;
 	chains.depth = 0;
+	memset(chains.starts, 0, sizeof(chains.starts));
 	for (const BkEvent *event = events, *next; event < person->end && depth < rules->step_count;
 		 event = next)
 	{
 		next = read_instant(person, event);
 		bk_chains_advance(&chains, &person->instant, event->time < rules->until);
-		if (chains.depth > depth)
+		finish = chains.depth > depth ? event : finish;
+		depth = Max(depth, chains.depth);
+		if (unlikely(person->excludes))
 		{
-			depth = chains.depth;
-			finish = event->time;
-			start = last_exclusion;
-		}
-		if (person->excludes)
-		{
-			last_exclusion = event;
+			has_excluded = true;
 			chains.depth = 0;
 			bk_chains_advance(&chains, &person->instant, event->time < rules->until);
 		}
 	}
-	while (depth > 0 && finish - start->time > rules->within)
+	if (depth == 0)
+		return;
+
+	const BkEvent *start = events;
+
+	while (finish->time - start->time > rules->within)
 		start++;
+	if (has_excluded)
+		start = since_last_exclusion(start, finish);
+	for (; !(bk_steps_of(rules, start) & 1); start++)
+		;
+	while (start > events && start[-1].time == start->time)
+		start--;
+	best->start = start;
 	while (best->depth < depth)
 	{
-		if (best->depth == 0)
-			best->start = start;
 		start = read_instant(person, start);
 		take_steps(best, bk_instant_reach(&person->instant, best->depth), person->instant.time);
 	}

@@ -1,61 +1,47 @@
 /*
- * An event log sorts by an integer id. Other ids are first numbered by a hash table. Once that has
- * filled work_mem, the events of further people go to partitions in a file, as in a hybrid hash
- * join. Each partition is later read as an input of its own.
+ * An event log sorts by an integer id. Other ids are first divided among partitions, so that each
+ * can be numbered by a hash table and sorted in the processor's cache. If a partition's table fills
+ * work_mem all the same, its further people are divided again, as in a hybrid hash join.
  */
 #include "prelude.h"
 
 #include "libpq/pqformat.h"
 
 #include "audience/funnel/log.h"
+#include "audience/funnel_report/partitions.h"
 #include "audience/funnel_report/people.h"
 #include "scan/keys/table.h"
+#include "storage/buffer.h"
 
-#define PARTITION_COUNT 32
-#define BLOCK_BYTES 8000
 #define FIRST_PERSON_EVENTS 64
 
-typedef struct Partition
-{
-	StringInfoData block; /* for each event its time, its `what` and its key */
-	BkRun written;
-} Partition;
+/* A partition has these bytes of each event, and then its key. */
+#define EVENT_START offsetof(BkEvent, time)
+#define EVENT_BYTES (sizeof(BkEvent) - EVENT_START)
 
 struct BkPeople
 {
 	BkKeyType type;
-	int level; /* how often these events have been partitioned */
+	int level; /* how often these events have been divided */
 	MemoryContext memory;
-	MemoryContextCallback on_reset;
-
 	BkEventLog log;
 	MemoryContext key_memory; /* below the log's memory */
-	BkKeyTable *keys;         /* NULL for integers */
-
-	Partition *partitions; /* NULL until the keys have filled their memory */
-	BkRunFile file;
+	BkKeyTable *keys;         /* NULL at level 0 */
+	BkPartitions *partitions; /* NULL while every id can go into the log */
 };
 
-static void
-close_file(void *people)
-{
-	bk_close_run_file(&((BkPeople *) people)->file);
-}
-
-BkPeople *
-bk_people_create(BkKeyType type, MemoryContext parent)
+static BkPeople *
+create_level(BkKeyType type, int level, MemoryContext parent)
 {
 	static const BkEquality uuids = BK_EQUALITY_UUID, strings = BK_EQUALITY_VARLENA;
 	MemoryContext memory =
 		AllocSetContextCreate(parent, "bitkit funnel people", ALLOCSET_SMALL_SIZES);
-	BkPeople *people = MemoryContextAllocZero(memory, sizeof(BkPeople));
+	BkPeople *people = MemoryContextAlloc(memory, sizeof(BkPeople));
 
-	people->type = type;
-	people->memory = memory;
-	people->on_reset = (MemoryContextCallback){.func = close_file, .arg = people};
-	MemoryContextRegisterResetCallback(memory, &people->on_reset);
-	people->log.memory = AllocSetContextCreate(memory, "bitkit funnel log", ALLOCSET_SMALL_SIZES);
-	if (type == BK_KEY_INTEGER)
+	*people = (BkPeople){
+		type, level, memory,
+		.log.memory = AllocSetContextCreate(memory, "bitkit funnel log", ALLOCSET_SMALL_SIZES)};
+	if (level == 0)
 		return people;
 	people->key_memory =
 		AllocSetContextCreate(people->log.memory, "bitkit funnel ids", ALLOCSET_DEFAULT_SIZES);
@@ -67,98 +53,110 @@ bk_people_create(BkKeyType type, MemoryContext parent)
 	return people;
 }
 
-void
-bk_write_key(StringInfo into, BkKeyType type, Datum key)
+BkPeople *
+bk_people_create(BkKeyType type, MemoryContext parent)
+{
+	BkPeople *people = create_level(type, 0, parent);
+
+	bk_keep_freed_pages();
+	if (type != BK_KEY_INTEGER)
+		people->partitions = bk_partitions_create(people->memory, (Size) work_mem * 1024);
+	return people;
+}
+
+static inline int
+key_size(BkKeyType type, Datum key)
+{
+	return type == BK_KEY_INTEGER ? (int) sizeof(int64)
+		   : type == BK_KEY_UUID
+			   ? UUID_LEN
+			   : (int) INTALIGN(VARHDRSZ + VARSIZE_ANY_EXHDR(DatumGetPointer(key)));
+}
+
+static inline void
+copy_key(char *into, BkKeyType type, Datum key)
 {
 	const char *bytes = DatumGetPointer(key);
 
 	if (type == BK_KEY_INTEGER)
-		appendBinaryStringInfoNT(into, (const char *) &key, sizeof(int64));
+		bk_store64(into, key);
 	else if (type == BK_KEY_UUID)
-		appendBinaryStringInfoNT(into, bytes, UUID_LEN);
+		memcpy(into, bytes, UUID_LEN);
 	else
 	{
-		int size = (int) (VARHDRSZ + VARSIZE_ANY_EXHDR(bytes));
-
-		enlargeStringInfo(into, (int) INTALIGN(size));
-
-		char *copy = memset(into->data + into->len, 0, INTALIGN(size));
-
-		SET_VARSIZE(copy, size);
-		memcpy(VARDATA(copy), VARDATA_ANY(bytes), size - VARHDRSZ);
-		into->len += (int) INTALIGN(size);
+		bk_store32(into + key_size(type, key) - sizeof(uint32), 0);
+		SET_VARSIZE(into, VARHDRSZ + VARSIZE_ANY_EXHDR(bytes));
+		memcpy(VARDATA(into), VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes));
 	}
+}
+
+void
+bk_write_key(StringInfo into, BkKeyType type, Datum key)
+{
+	enlargeStringInfo(into, key_size(type, key));
+	copy_key(into->data + into->len, type, key);
+	into->len += key_size(type, key);
 }
 
 Datum
 bk_read_key(StringInfo from, BkKeyType type)
 {
-	if (type == BK_KEY_INTEGER)
-		return bk_load64(pq_getmsgbytes(from, sizeof(int64)));
-	return PointerGetDatum(pq_getmsgbytes(
-		from, type == BK_KEY_UUID ? UUID_LEN : (int) INTALIGN(VARSIZE(from->data + from->cursor))));
+	const char *key = from->data + from->cursor;
+
+	(void) pq_getmsgbytes(from, key_size(type, PointerGetDatum(key)));
+	return type == BK_KEY_INTEGER ? bk_load64(key) : PointerGetDatum(key);
 }
 
-static void
-write_block(BkPeople *people, Partition *partition)
-{
-	if (partition->block.len > 0)
-		bk_append_block(&people->file, &partition->written, partition->block.data,
-						partition->block.len);
-	resetStringInfo(&partition->block);
-}
-
-static void
-postpone(BkPeople *people, Datum id, const BkEvent *event)
+static pg_attribute_always_inline void
+postpone(BkPeople *people, BkKeyType type, Datum id, const BkEvent *event)
 {
 	const char *bytes = DatumGetPointer(id);
 	uint64 hash =
-		people->type == BK_KEY_UUID
+		type == BK_KEY_UUID
 			? XXH3_64bits_withSeed(bytes, UUID_LEN, people->level)
 			: XXH3_64bits_withSeed(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), people->level);
-	Partition *partition = &people->partitions[hash % PARTITION_COUNT];
+	char *room = bk_partition_room(people->partitions, hash, EVENT_BYTES + key_size(type, id));
 
-	appendBinaryStringInfoNT(&partition->block, (const char *) event + offsetof(BkEvent, time),
-							 sizeof(BkEvent) - offsetof(BkEvent, time));
-	bk_write_key(&partition->block, people->type, id);
-	if (partition->block.len >= BLOCK_BYTES)
-		write_block(people, partition);
+	memcpy(room, (const char *) event + EVENT_START, EVENT_BYTES);
+	copy_key(room + EVENT_BYTES, type, id);
 }
 
 static void
-begin_partitions(BkPeople *people)
-{
-	MemoryContext caller = MemoryContextSwitchTo(people->memory);
-
-	people->partitions = palloc0(PARTITION_COUNT * sizeof(Partition));
-	for (int i = 0; i < PARTITION_COUNT; i++)
-		initStringInfo(&people->partitions[i].block);
-	MemoryContextSwitchTo(caller);
-}
-
-void
-bk_people_add(BkPeople *people, const Datum *ids, BkEvent *events, int count)
+add_by_number(BkPeople *people, const Datum *ids, BkEvent *events, int count)
 {
 	uint32 numbers[BK_BATCH_ROWS];
 	BkVector keys = {(Datum *) ids, NULL};
 
 	if (people->partitions != NULL)
 		bk_key_table_find(people->keys, &keys, count, numbers);
-	else if (people->keys != NULL)
+	else
 		bk_key_table_add(people->keys, &keys, count, numbers);
 	for (int i = 0; i < count; i++)
 	{
+		events[i].id = numbers[i];
 		if (people->partitions != NULL && numbers[i] == BK_KEY_ABSENT)
-		{
-			postpone(people, ids[i], &events[i]);
-			continue;
-		}
-		events[i].id = people->keys != NULL ? numbers[i] : ids[i];
-		bk_event_log_add(&people->log, events[i]);
+			postpone(people, people->type, ids[i], &events[i]);
+		else
+			bk_event_log_add(&people->log, events[i]);
 	}
-	if (people->keys != NULL && people->partitions == NULL &&
+	if (people->partitions == NULL &&
 		MemoryContextMemAllocated(people->key_memory, true) > (Size) work_mem * 1024)
-		begin_partitions(people);
+		people->partitions = bk_partitions_create(people->memory, 0);
+}
+
+void
+bk_people_add(BkPeople *people, const Datum *ids, BkEvent *events, int count)
+{
+	for (int i = 0; i < count; i++)
+		if (people->type == BK_KEY_UUID)
+			postpone(people, BK_KEY_UUID, ids[i], &events[i]);
+		else if (people->type != BK_KEY_INTEGER)
+			postpone(people, BK_KEY_BYTEA, ids[i], &events[i]);
+		else
+		{
+			events[i].id = ids[i];
+			bk_event_log_add(&people->log, events[i]);
+		}
 }
 
 Datum
@@ -222,47 +220,26 @@ read_events(void *argument, const BkEvent *events, Size count)
 	}
 }
 
+/* A BkBlockConsumer. */
 static void
-add_block(BkPeople *people, StringInfo block)
+add_block(void *argument, const char *next, const char *end)
 {
+	BkPeople *people = argument;
 	Datum ids[BK_BATCH_ROWS];
 	BkEvent events[BK_BATCH_ROWS];
 
-	while (block->cursor < block->len)
+	while (next < end)
 	{
 		int count = 0;
 
-		for (; count < BK_BATCH_ROWS && block->cursor < block->len; count++)
+		for (; count < BK_BATCH_ROWS && next < end; count++)
 		{
-			pq_copymsgbytes(block, (char *) &events[count] + offsetof(BkEvent, time),
-							sizeof(BkEvent) - offsetof(BkEvent, time));
-			ids[count] = bk_read_key(block, people->type);
+			memcpy((char *) &events[count] + EVENT_START, next, EVENT_BYTES);
+			ids[count] = PointerGetDatum(next + EVENT_BYTES);
+			next += EVENT_BYTES + key_size(people->type, ids[count]);
 		}
-		bk_people_add(people, ids, events, count);
+		add_by_number(people, ids, events, count);
 	}
-}
-
-static BkPeople *
-read_partition(BkPeople *people, Partition *partition)
-{
-	BkPeople *part = bk_people_create(people->type, people->memory);
-	MemoryContext scratch =
-		AllocSetContextCreate(people->memory, "bitkit funnel block", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(scratch);
-
-	part->level = people->level + 1;
-	add_block(part, &partition->block);
-	while (partition->written.count > 0)
-	{
-		MemoryContextReset(scratch);
-
-		StringInfoData block = bk_take_block(&people->file, &partition->written);
-
-		add_block(part, &block);
-	}
-	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(scratch);
-	return part;
 }
 
 void
@@ -277,7 +254,12 @@ bk_people_finish(BkPeople *people, BkPersonConsumer consume, void *argument)
 	pass_kept(&reader);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(people->log.memory);
-	for (int i = 0; people->partitions != NULL && i < PARTITION_COUNT; i++)
-		bk_people_finish(read_partition(people, &people->partitions[i]), consume, argument);
+	while (people->partitions != NULL && bk_next_partition(people->partitions))
+	{
+		BkPeople *part = create_level(people->type, people->level + 1, people->memory);
+
+		bk_read_partition(people->partitions, add_block, part);
+		bk_people_finish(part, consume, argument);
+	}
 	MemoryContextDelete(people->memory);
 }

@@ -16,10 +16,7 @@ typedef void (*BkPersonConsumer)(void *argument, const BkPeople *people, const B
 /* Its memory and its files go when `parent` is reset. */
 extern BkPeople *bk_people_create(BkKeyType type, MemoryContext parent);
 
-/*
- * Adds at most BK_BATCH_ROWS events, and sets their `id`. No id is toasted. It leaves garbage in
- * the current memory context.
- */
+/* It may set the `id` of the events. No id is toasted. */
 extern void bk_people_add(BkPeople *people, const Datum *ids, BkEvent *events, int count);
 
 /* Passes on every person, and frees everything. */

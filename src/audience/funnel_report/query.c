@@ -7,11 +7,14 @@
  */
 #include "prelude.h"
 
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_statistic.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
@@ -21,6 +24,9 @@
 #include "dictionary/functions.h"
 #include "server/catalog.h"
 #include "server/sql.h"
+
+/* The aggregate skips other events by itself. A filter pays only if there are many of them. */
+#define FILTERED_SHARE 0.6
 
 typedef struct Column
 {
@@ -122,12 +128,22 @@ begin_events(Events *events, Column column)
 	initStringInfo(&events->literals);
 }
 
+/* BK_KIND_OTHER unless the request names it. */
+static int
+kind_of_value(Events *events, Datum value)
+{
+	for (int i = 0; i < list_length(events->kinds); i++)
+		if (DatumGetBool(FunctionCall2Coll(&events->type->eq_opr_finfo, events->column.collation,
+										   *(Datum *) list_nth(events->values, i), value)))
+			return list_nth_int(events->kinds, i);
+	return BK_KIND_OTHER;
+}
+
 /* Returns the kind that the event already has, or else gives it this one. */
 static int
 add_event(Events *events, char *name, int kind)
 {
 	Oid input, parameter;
-	ListCell *value, *known;
 
 	CHECK_FOR_INTERRUPTS();
 	getTypeInputInfo(events->column.type, &input, &parameter);
@@ -136,15 +152,9 @@ add_event(Events *events, char *name, int kind)
 	const char *literal = cast_sql(quote_literal_cstr(name), events->column.type);
 
 	*parsed = OidInputFunctionCall(input, name, parameter, -1);
-	forboth (value, events->values, known, events->kinds)
-	{
-		if (DatumGetBool(FunctionCall2Coll(&events->type->eq_opr_finfo, events->column.collation,
-										   *(Datum *) lfirst(value), *parsed)))
-			return lfirst_int(known);
-	}
+	if (kind_of_value(events, *parsed) != BK_KIND_OTHER)
+		return kind_of_value(events, *parsed);
 	appendStringInfo(&events->literals, "%s%s", events->literals.len > 0 ? ", " : "", literal);
-	if (kind == BK_KIND_EXCLUDED)
-		return kind;
 	appendStringInfo(&events->cases, " WHEN %s %s THEN %d", events->equals, literal, kind);
 	events->values = lappend(events->values, parsed);
 	events->kinds = lappend_int(events->kinds, kind);
@@ -167,6 +177,27 @@ add_events(Events *events, const BkFunnelRequest *request, BkFunnelRules *rules)
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("event \"%s\" is both a step of the funnel and excluded from it",
 						   (char *) lfirst(item)));
+}
+
+/* At least this share of the source's rows has one of the events, going by its statistics. */
+static double
+share_of_rows(Events *events, Oid source)
+{
+	HeapTuple statistics =
+		SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(source),
+						Int16GetDatum(events->column.number), BoolGetDatum(has_subclass(source)));
+	AttStatsSlot common;
+	double share = 0;
+
+	if (statistics == NULL)
+		return 0;
+	(void) get_attstatsslot(&common, statistics, STATISTIC_KIND_MCV, InvalidOid,
+							ATTSTATSSLOT_VALUES | ATTSTATSSLOT_NUMBERS);
+	ReleaseSysCache(statistics);
+	for (int i = 0; i < common.nvalues; i++)
+		if (kind_of_value(events, common.values[i]) != BK_KIND_OTHER)
+			share += common.numbers[i];
+	return share;
 }
 
 enum
@@ -243,20 +274,18 @@ bk_summarize_funnel(const BkFunnelRequest *request)
 		bk_dictionary_close(&dictionary);
 	}
 
-	/* To a strict chain an excluded event is like any other. The rest read no other event. */
 	initStringInfo(&sql);
 	appendStringInfo(
 		&sql, "SELECT %s(%s, %s, CASE%s ELSE %d END, %s, $%d) FROM %s WHERE %s",
 		bk_extension_sql(bk_distribution_column(request->source) == id.number
 							 ? "bitkit_funnel_shard_agg"
 							 : "bitkit_funnel_agg"),
-		cast_sql(id.sql, bk_dictionary_sql_type(id_type)), time, events.cases.data,
-		request->ordering == BK_STRICT ? BK_KIND_OTHER : BK_KIND_EXCLUDED,
+		cast_sql(id.sql, bk_dictionary_sql_type(id_type)), time, events.cases.data, BK_KIND_OTHER,
 		cast_sql(rules->has_labels ? find_column(request->source, request->breakdown).sql : "''",
 				 TEXTOID),
 		PARAMETER_RULES + 1, bk_relation_sql(request->source),
 		bk_keys_condition(request->source, request->keys, NULL));
-	if (request->ordering != BK_STRICT)
+	if (request->ordering != BK_STRICT && share_of_rows(&events, request->source) < FILTERED_SHARE)
 		appendStringInfo(&sql, " AND %s ANY (ARRAY[%s])", events.equals, events.literals.data);
 	restrict_time(&sql, &at, bound_for(&at, request->since), until, request->within, parameters);
 	parameters[PARAMETER_RULES] = PointerGetDatum(bk_rules_to_array(rules));
