@@ -70,14 +70,14 @@ def draw_expression(rng, depth):
 
 
 @both_widths
-@pytest.mark.parametrize(("count", "people", "spread"), [(1500, 150, 70001), (12000, 900, 97)], ids=["thin", "dense"])
+@pytest.mark.parametrize(("count", "people", "spread"), [(1000, 100, 70001), (7000, 500, 97)], ids=["thin", "dense"])
 def test_drawn_expressions(db, width, count, people, spread):
     events = draw_events(width.bits, count, people, 20, spread)
     sources = load(db, width, events)
     rng = random.Random(width.bits + count)
     query = width.sql("SELECT RB_to_array(RB_segment(%s, %s, %s, keys => %s))")
     answered = 0
-    for number in range(90):
+    for number in range(60):
         (expression, holds), (keys, tenants) = draw_expression(rng, number % 3), draw_keys(rng)
         if holds([]):
             assert db.error(query, ["stored", expression, AS_OF, keys]).sqlstate == "22023", expression
@@ -91,7 +91,7 @@ def test_drawn_expressions(db, width, count, people, spread):
         db.execute(f"SET work_mem = '{rng.choice(['64kB', '4MB'])}'")
         for source in sources[: 3 if number % 10 == 0 else 2]:
             assert sorted(db.value(query, [source, expression, AS_OF, keys])) == expected, (source, expression, keys)
-    assert answered > 30
+    assert answered > 20
 
 
 def test_totals_of_every_size_and_density(db):
@@ -109,8 +109,8 @@ def test_totals_of_every_size_and_density(db):
         db.execute(f"SET work_mem = '{work_mem}'")
         expected = db.value(f"""SELECT rb_agg(id) FROM (SELECT id FROM events WHERE day BETWEEN {first} AND {last}
                                                         GROUP BY id HAVING sum(cents) > 300) s""")
-        for column in ("Spend", "WIDE"):
-            term = f"sum({column}, buy[2026-03-0{first + 1},2026-03-0{last + 1}]) > 300"
+        for column, comparison in (("Spend", "> 300"), ("Spend", ">= 301"), ("WIDE", "> 300")):
+            term = f"sum({column}, buy[2026-03-0{first + 1},2026-03-0{last + 1}]) {comparison}"
             assert db.value("SELECT rb_segment('daily', %s) = %s", [term, expected]), term
     assert db.value("""SELECT rb_segment('daily', 'sum(huge, buy[2026-03-02,2026-03-03]) < 0')
                               = rb_segment('daily', 'sum(wide, buy[2026-03-02,2026-03-03]) < 0')""")

@@ -177,8 +177,10 @@ def test_days_that_are_timestamps(db, session):
         CREATE TABLE utc AS SELECT tag, day::timestamp AT TIME ZONE 'UTC' AS day, users FROM dates;
         CREATE VIEW tokyo AS SELECT tag, day::timestamp AT TIME ZONE 'Asia/Tokyo' AS day, users FROM dates;
         CREATE VIEW truncated AS SELECT tag, date_trunc('day', day + '9 hours', 'Asia/Tokyo') AS day, users FROM tokyo;
-        CREATE TABLE unknown AS TABLE tokyo""")
-    for source in ("plain", "local", "utc", "tokyo", "truncated"):
+        CREATE MATERIALIZED VIEW kept AS SELECT tag, date_trunc('day', day, 'Asia/Tokyo') AS day, users FROM tokyo;
+        CREATE TABLE unknown AS TABLE tokyo;
+        CREATE VIEW both_halves AS TABLE unknown UNION ALL TABLE tokyo""")
+    for source in ("plain", "local", "utc", "tokyo", "truncated", "kept", "both_halves"):
         assert members(db, f"'{source}', 'a[3d]', '2026-03-09'") == [7, 8, 9, 99]
         assert members(db, f"'{source}', 'a[,2026-03-03) = 2 or a(2026-03-11,)'") == [12, 99]
     assert sqlstate(db, "'unknown', 'a[3d]', '2026-03-09'") == "22023"

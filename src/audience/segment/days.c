@@ -4,17 +4,16 @@
 #include "access/relation.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/timestamp.h"
 
 #include "audience/segment/days.h"
 #include "compat/executor.h"
 #include "rollup/define/rollup.h"
-#include "server/catalog.h"
 #include "server/own.h"
 
 typedef struct ZonedCall
@@ -58,73 +57,72 @@ zone_of(Node *day)
 			   : NULL;
 }
 
-/* A rollup's query, or any other view's, or NULL. */
-static Query *
-query_of(Oid relation)
-{
-	if (get_rel_relkind(relation) != RELKIND_VIEW)
-		return NULL;
-
-	const BkRollup *rollup = bk_rollup_if_any(relation);
-
-	if (rollup != NULL)
-		return rollup->query->tree;
-
-	Query *query = bk_stored_query(relation);
-
-	if (query != NULL)
-		bk_inline_grouping(query);
-	return query;
-}
-
 static void trace_relation(BkDayDefinition *definition, Oid relation, AttrNumber column);
 
+/* It may change the query. */
 static void
-trace_column(BkDayDefinition *definition, Oid view, const Query *query, AttrNumber column)
+trace_column(BkDayDefinition *definition, Oid view, Query *query, AttrNumber column)
 {
-	const TargetEntry *output = get_tle_by_resno(query->targetList, column);
+	ListCell *item;
 
 	check_stack_depth();
-	if (output == NULL)
+	bk_inline_grouping(query);
+
+	/* A continuous aggregate unites stored days with a query that says how they were made. */
+	foreach (item, query->setOperations != NULL ? query->rtable : NIL)
+		if (lfirst_node(RangeTblEntry, item)->rtekind == RTE_SUBQUERY &&
+			definition->expression == NULL)
+			trace_column(definition, view, lfirst_node(RangeTblEntry, item)->subquery, column);
+
+	const TargetEntry *output = get_tle_by_resno(query->targetList, column);
+
+	if (output == NULL || query->setOperations != NULL)
 		return;
 
 	const Var *passed = (Var *) bk_without_relabeling((Node *) output->expr);
 
 	if (!IsA(passed, Var))
 	{
-		*definition = (BkDayDefinition){view, copyObject(output->expr), zone_of((Node *) output->expr)};
+		*definition = (BkDayDefinition){view, output->expr, zone_of((Node *) output->expr)};
 		return;
 	}
-	if (passed->varlevelsup > 0)
-		return;
 
-	const RangeTblEntry *entry = rt_fetch(passed->varno, query->rtable);
+	const RangeTblEntry *entry =
+		passed->varlevelsup == 0 ? rt_fetch(passed->varno, query->rtable) : NULL;
 
-	if (entry->rtekind == RTE_RELATION)
+	if (entry != NULL && entry->rtekind == RTE_RELATION)
 		trace_relation(definition, entry->relid, passed->varattno);
-	else if (entry->rtekind == RTE_SUBQUERY)
-	{
-		Query *subquery = copyObject(entry->subquery);
+	else if (entry != NULL && entry->rtekind == RTE_SUBQUERY)
+		trace_column(definition, view, entry->subquery, passed->varattno);
+}
 
-		bk_inline_grouping(subquery);
-		trace_column(definition, view, subquery, passed->varattno);
-	}
+/* A copy of the query that defines a rollup, a view or a materialized view; or NULL. */
+static Query *
+query_of(Relation relation)
+{
+	const BkRollup *rollup = relation->rd_rel->relkind == RELKIND_VIEW
+								 ? bk_rollup_if_any(RelationGetRelid(relation))
+								 : NULL;
+
+	if (rollup != NULL)
+		return copyObject(rollup->query->tree);
+	for (int i = 0; relation->rd_rules != NULL && i < relation->rd_rules->numLocks; i++)
+		if (relation->rd_rules->rules[i]->event == CMD_SELECT)
+			return copyObject(linitial_node(Query, relation->rd_rules->rules[i]->actions));
+	return NULL;
 }
 
 static void
 trace_relation(BkDayDefinition *definition, Oid relation, AttrNumber column)
 {
-	const Query *query = query_of(relation);
+	Relation table = relation_open(relation, AccessShareLock);
+	Query *query = query_of(table);
 
 	if (query != NULL)
 		trace_column(definition, relation, query, column);
 	else if (column > 0 && get_attgenerated(relation, column) != '\0')
-	{
-		Relation table = relation_open(relation, AccessShareLock);
-
 		definition->zone = zone_of(build_column_default(table, column));
-		relation_close(table, NoLock);
-	}
+	relation_close(table, AccessShareLock);
 }
 
 const BkDayDefinition *

@@ -267,8 +267,7 @@ term_members(void *argument, int term_number)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(call->memory);
 
-		state->members = bk_totals_between(state->totals, term->least, term->greatest,
-										   !bk_term_admits_zero(term));
+		state->members = bk_totals_unlike_zero(state->totals, term->least, term->greatest);
 		state->totals = NULL;
 		MemoryContextSwitchTo(caller);
 	}

@@ -12,11 +12,19 @@
 #include "bsi/core/accumulator.h"
 #include "bsi/core/slices.h"
 #include "bsi/sql/datum.h"
-#include "common/value.h"
+#include "common/vector.h"
 
 /* The mean number of ids in a block, between which the array is quicker. */
 #define FEWEST_IDS 16
 #define MOST_IDS (BK_CHUNK_SPAN / 2)
+
+#define IDS_WORTH_A_FULL_SWEEP (BK_CHUNK_SPAN / 4)
+
+typedef struct Bounds
+{
+	int64 least;
+	int64 greatest;
+} Bounds;
 
 typedef struct HeldBlock
 {
@@ -37,8 +45,9 @@ struct BkTotals
 static struct
 {
 	int64 totals[BK_CHUNK_SPAN];
-	uint64 present[BK_BITSET_WORDS];
-	bool has_leftovers; /* otherwise all zeros */
+	bool has_leftovers; /* after an error; otherwise the totals are zeros between uses */
+	int64 values[BK_CHUNK_SPAN];
+	uint16 lows[BK_CHUNK_SPAN];
 } chunk;
 
 BkTotals *
@@ -98,46 +107,98 @@ bk_totals_add(BkTotals *totals, Datum index)
 	MemoryContextSwitchTo(caller);
 }
 
-static void
+/* Leaves the low halves of its ids in `chunk.lows`. */
+static BkBsiBlock
+open_block(const HeldBlock *held)
+{
+	BkBsiBlock block = bk_bsi_block(held->index, held->number);
+
+	bk_chunk_to_array(&block.ids, chunk.lows);
+	return block;
+}
+
+/* Returns how many ids it has. */
+static uint32
 add_block(const HeldBlock *held)
 {
-	static int64 values[BK_CHUNK_SPAN];
-	static uint16 lows[BK_CHUNK_SPAN];
-	BkBsiBlock block = bk_bsi_block(held->index, held->number);
+	BkBsiBlock block = open_block(held);
 	BkBsiSlices slices;
 
 	bk_bsi_unpack(&slices, BK_AREA_LEFT, &block);
-	bk_bsi_gather_numbers(&slices, values);
-	bk_chunk_to_array(&block.ids, lows);
+	bk_bsi_gather_numbers(&slices, chunk.values);
 	for (uint32 i = 0; i < block.ids.count; i++)
-	{
-		chunk.totals[lows[i]] += values[i];
-		chunk.present[lows[i] / 64] |= UINT64CONST(1) << lows[i] % 64;
-	}
+		chunk.totals[chunk.lows[i]] += chunk.values[i];
+	return block.ids.count;
 }
 
-/* Leaves the array all zeros. */
-static BkChunk
-take_chunk(uint64 key, int64 least, int64 greatest, bool inside)
+/* An id with no row has the total 0, and so needs no mark to keep it out. */
+static inline uint64
+is_unlike_zero(int64 total, Bounds bounds)
 {
-	uint64_t *words = bk_alloc_words();
-	BkChunk found = bk_bitset_chunk(key, words, 0);
+	return (uint64) (((total >= bounds.least) & (total <= bounds.greatest)) ^
+					 ((0 >= bounds.least) & (0 <= bounds.greatest)));
+}
 
+static pg_attribute_always_inline void
+sweep_all_ids(uint64_t *words, Bounds bounds)
+{
 	for (Size word = 0; word < BK_BITSET_WORDS; word++)
 	{
 		int64 *totals = chunk.totals + word * 64;
-		uint64 between = 0;
+		uint64 members = 0;
 
-		for (uint64 left = chunk.present[word]; left != 0; left &= left - 1)
-		{
-			int bit = pg_rightmost_one_pos64(left);
-
-			between |= (uint64) ((totals[bit] >= least) & (totals[bit] <= greatest)) << bit;
-			totals[bit] = 0;
-		}
-		words[word] = inside ? between : chunk.present[word] & ~between;
-		chunk.present[word] = 0;
+		for (uint64 bit = 0; bit < 64; bit++)
+			members |= is_unlike_zero(totals[bit], bounds) << bit;
+		words[word] = members;
 	}
+	memset(chunk.totals, 0, sizeof(chunk.totals));
+}
+
+static BK_AVX512 void
+sweep_with_avx512(uint64_t *words, Bounds bounds)
+{
+	sweep_all_ids(words, bounds);
+}
+
+static BK_AVX2 void
+sweep_with_avx2(uint64_t *words, Bounds bounds)
+{
+	sweep_all_ids(words, bounds);
+}
+
+static void
+sweep_ids_of(const HeldBlock *held, uint64_t *words, Bounds bounds)
+{
+	uint32 count = open_block(held).ids.count;
+
+	for (uint32 i = 0; i < count; i++)
+	{
+		uint16 low = chunk.lows[i];
+
+		words[low / 64] |= is_unlike_zero(chunk.totals[low], bounds) << low % 64;
+		chunk.totals[low] = 0;
+	}
+}
+
+/* The members among blocks that have one key. It leaves the totals all zeros again. */
+static BkChunk
+members_of_chunk(const HeldBlock *blocks, Size count, Bounds bounds)
+{
+	uint64_t *words = memset(bk_alloc_words(), 0, BK_BITSET_BYTES);
+	BkChunk found = bk_bitset_chunk(blocks->key, words, 0);
+	uint64 ids = 0;
+
+	for (Size i = 0; i < count; i++)
+		ids += add_block(&blocks[i]);
+	if (ids < IDS_WORTH_A_FULL_SWEEP)
+		for (Size i = 0; i < count; i++)
+			sweep_ids_of(&blocks[i], words, bounds);
+	else if (bk_has_avx512())
+		sweep_with_avx512(words, bounds);
+	else if (bk_has_avx2())
+		sweep_with_avx2(words, bounds);
+	else
+		sweep_all_ids(words, bounds);
 	bk_chunk_recount_bitset(&found);
 	return found;
 }
@@ -153,7 +214,7 @@ compare_blocks(const void *a, const void *b)
 }
 
 static BkSet
-between_by_array(const List *indexes, int64 least, int64 greatest, bool inside)
+members_by_array(const List *indexes, Bounds bounds)
 {
 	Size count = 0;
 	BkSet found = {0};
@@ -170,14 +231,14 @@ between_by_array(const List *indexes, int64 least, int64 greatest, bool inside)
 			blocks[count++] = (HeldBlock){bk_bsi_entry(lfirst(item), i).key, lfirst(item), i};
 	qsort(blocks, count, sizeof(HeldBlock), compare_blocks);
 	if (chunk.has_leftovers)
-		memset(&chunk, 0, sizeof(chunk));
+		memset(chunk.totals, 0, sizeof(chunk.totals));
 	chunk.has_leftovers = true;
-	for (Size i = 0; i < count; i++)
-	{
-		add_block(&blocks[i]);
-		if (i + 1 == count || blocks[i + 1].key != blocks[i].key)
-			bk_set_append(&found, take_chunk(blocks[i].key, least, greatest, inside));
-	}
+	for (Size first = 0, end = 1; first < count; end++)
+		if (end == count || blocks[end].key != blocks[first].key)
+		{
+			bk_set_append(&found, members_of_chunk(blocks + first, end - first, bounds));
+			first = end;
+		}
 	chunk.has_leftovers = false;
 	pfree(blocks);
 	return found;
@@ -201,15 +262,15 @@ can_use_array(const List *held, const BkBsi *rest)
 }
 
 BkSet
-bk_totals_between(BkTotals *totals, int64 least, int64 greatest, bool inside)
+bk_totals_unlike_zero(BkTotals *totals, int64 least, int64 greatest)
 {
 	BkBsi sum = bk_bsi_accumulator_view(&totals->rest);
 
 	if (can_use_array(totals->held, &sum))
-		return between_by_array(lappend(list_copy(totals->held), &sum), least, greatest, inside);
+		return members_by_array(lappend(list_copy(totals->held), &sum), (Bounds){least, greatest});
 	release_held(totals);
 	sum = bk_bsi_accumulator_view(&totals->rest);
 	if (sum.depth > BK_BSI_BIGINT_DEPTH)
 		(void) bk_bsi_result(&sum);
-	return bk_bsi_between(&sum, least, greatest, inside);
+	return bk_bsi_between(&sum, least, greatest, least > 0 || greatest < 0);
 }

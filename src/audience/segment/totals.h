@@ -12,7 +12,10 @@ extern BkTotals *bk_totals_create(BkWidth width);
 /* Adds a bsi or a bsi64. It may leave scraps in the current memory context. */
 extern void bk_totals_add(BkTotals *totals, Datum index);
 
-/* As bk_bsi_between() of the sum. Raises 22003 if a total does not fit bigint. */
-extern BkSet bk_totals_between(BkTotals *totals, int64 least, int64 greatest, bool inside);
+/*
+ * The ids whose total is between the bounds if 0 is not, or else those whose total is outside them.
+ * Raises 22003 if a total does not fit bigint.
+ */
+extern BkSet bk_totals_unlike_zero(BkTotals *totals, int64 least, int64 greatest);
 
 #endif
