@@ -34,7 +34,8 @@ struct BkAccumulatorList
 };
 
 /* Raises 22004 if the argument that is the label is NULL. */
-extern void bk_require_label(FunctionCallInfo fcinfo, int argument, const BkAccumulatorListKind *kind);
+extern void bk_require_label(FunctionCallInfo fcinfo, int argument,
+							 const BkAccumulatorListKind *kind);
 
 /* The state in argument 0, made if there is none. Raises an error if the label has changed. */
 extern BkAccumulatorList *bk_accumulator_list_resume(FunctionCallInfo fcinfo,

@@ -7,7 +7,15 @@ from support import database
 from support.roaring_model import both_widths
 
 # How each tag is written in an expression. The last has no row.
-TAGS = {"a": "a", "A": '"A"', "加购 C": '"加购 C"', 'say "hi"': '"say ""hi"""', "and": '"and"', "7:д.-": "7:д.-", "x": "x?"}
+TAGS = {
+    "a": "a",
+    "A": '"A"',
+    "加购 C": '"加购 C"',
+    'say "hi"': '"say ""hi"""',
+    "and": '"and"',
+    "7:д.-": "7:д.-",
+    "x": "x?",
+}
 
 
 def random_expression(rng, depth):
@@ -82,7 +90,8 @@ def test_syntax_errors_give_the_position(shared_db, expression, position):
 
 @pytest.mark.parametrize("parallel", [False, True])
 def test_unknown_tags(db, parallel):
-    db.execute("""CREATE TABLE tags AS SELECT 'buy' AS tag, rb_build(ARRAY[n % 3]) AS users FROM generate_series(1, 3000) n;
+    db.execute("""CREATE TABLE tags AS SELECT 'buy' AS tag, rb_build(ARRAY[n % 3]) AS users
+                  FROM generate_series(1, 3000) n;
                   INSERT INTO tags VALUES ('optout', '{2}'), ('nobody', NULL)""")
     query = "SELECT rb_to_array(rb_eval_agg('buy and not {}', tag, users{})) FROM tags".format
     if parallel:

@@ -54,7 +54,8 @@ def test_taobao(db, real_data, unit):
     expected = db.rows(f"""
         WITH cohorts AS (SELECT id, date_trunc('{unit}', min(day)::timestamp) AS cohort
                          FROM events WHERE action = 'cart' GROUP BY id),
-             buys AS (SELECT DISTINCT id, date_trunc('{unit}', day::timestamp) AS start FROM events WHERE action = 'buy')
+             buys AS (SELECT DISTINCT id, date_trunc('{unit}', day::timestamp) AS start
+                      FROM events WHERE action = 'buy')
         SELECT cohort::date, n - 1, count(*), count(buys.id), count(buys.id)::float8 / count(*),
                coalesce(array_agg(buys.id ORDER BY buys.id) FILTER (WHERE buys.id IS NOT NULL), '{{}}')
         FROM cohorts CROSS JOIN generate_series(cohort, '2017-12-03', '1 {unit}') WITH ORDINALITY g(start, n)

@@ -103,7 +103,8 @@ def test_totals_of_every_size_and_density(db):
              v(day, people, step), generate_series(1, people) id;
         CREATE TABLE daily AS
         SELECT 'buy' AS tag, date '2026-03-01' + day AS day, rb_agg(id) users, bsi_sum_agg(id, cents) "Spend",
-               bsi64_sum_agg(id, cents) wide, bsi_sum_agg(id, cents << 52) huge, bsi_sum_agg(id, 1::bigint << 62) too_much
+               bsi64_sum_agg(id, cents) wide, bsi_sum_agg(id, cents << 52) huge,
+               bsi_sum_agg(id, 1::bigint << 62) too_much
         FROM events GROUP BY day""")
     for first, last, work_mem in [(0, 5, "4MB"), (0, 5, "64kB"), (1, 4, "4MB"), (3, 4, "4MB"), (1, 1, "4MB")]:
         db.execute(f"SET work_mem = '{work_mem}'")

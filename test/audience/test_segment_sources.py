@@ -123,12 +123,15 @@ def test_today_is_the_rollups_own(db, zone, session, day):
         CREATE VIEW renamed AS SELECT tag, day, users AS people FROM (TABLE daily) s;
         SET timezone = '{session}'""")
     with db.transaction():
-        db.execute(f"""INSERT INTO events SELECT n, 'buy', at, at AT TIME ZONE 'UTC', floor(extract(epoch FROM at)), '{zone}'
+        db.execute(f"""INSERT INTO events
+                       SELECT n, 'buy', at, at AT TIME ZONE 'UTC', floor(extract(epoch FROM at)), '{zone}'
                        FROM generate_series(0, 4) n, LATERAL (SELECT now() - (n - 2) * interval '24 hours') t(at)""")
         assert members(db, "'daily', 'buy[1d]'") == members(db, "'daily', 'buy[today,today]', now()") == [2]
         assert members(db, "'daily', 'buy[2d]', now() - interval '24 hours'") == [3, 4]
         assert "ZONE zone" in day or members(db, "'renamed', 'buy[1d]'") == [2]
-        newest = "SELECT rb64_to_array(members) FROM bitkit_retention('daily', 'buy', 'buy', 'day') ORDER BY cohort DESC"
+        newest = (
+            "SELECT rb64_to_array(members) FROM bitkit_retention('daily', 'buy', 'buy', 'day') ORDER BY cohort DESC"
+        )
         assert db.rows(newest)[0] == ([2],)
 
 
@@ -147,9 +150,23 @@ def test_a_time_zone_for_each_tenant(db):
     assert sqlstate(db, "'daily', 'buy[1d]'") == sqlstate(db, "'zoneless', 'buy[1d]'") == "22023"
 
 
+def test_today_beside_a_parallel_scan(db):
+    db.execute("""CREATE TABLE events AS SELECT 'a' AS tag, generate_series(1, 9000) AS id, now() AS at; ANALYZE events;
+                  SELECT bitkit_rollup_create('daily', $$SELECT tag, (at AT TIME ZONE 'CST')::date AS day,
+                                                                rb_agg(id) users
+                                                         FROM events WHERE id < 100 GROUP BY 1, 2$$)""")
+    query = "SELECT #rb_segment('daily', max(tag) || '[2d]') FROM events"
+    with db.another() as reader:
+        reader.force_parallel()
+        reader.execute("SET search_path = scratch, public; SET timezone = 'Asia/Tokyo'")
+        assert "Gather" in reader.plan(query)
+        assert reader.value(query) == 99
+
+
 def test_as_of_may_be_a_date_or_a_time(db):
     db.execute(f"""
-        CREATE TABLE events AS SELECT 'buy' AS tag, n AS id, timestamptz '2026-03-01 12:00-11' + (n - 1) * interval '24h' AS at
+        CREATE TABLE events AS
+        SELECT 'buy' AS tag, n AS id, timestamptz '2026-03-01 12:00-11' + (n - 1) * interval '24h' AS at
         FROM generate_series(1, 12) n;
         SELECT bitkit_rollup_create('daily',
             $$SELECT tag, (at AT TIME ZONE '{WEST}')::date AS day, rb_agg(id) users FROM events GROUP BY 1, 2$$);

@@ -39,7 +39,7 @@ def figures(our_ms, rival_ms):
 
 def race_funnels(db):
     joins = """SELECT count(DISTINCT a.uid) FROM clicks a JOIN clicks b USING (uid) JOIN clicks c USING (uid)
-               WHERE (a.step, b.step, c.step) = (0, 1, 2) AND a.at < b.at AND b.at < c.at AND c.at <= a.at + 604800"""
+               WHERE (a.step, b.step, c.step) = (0, 1, 2) AND a.at <= b.at AND b.at <= c.at AND c.at <= a.at + 604800"""
     race("funnel, beside self-joins", (db, FUNNEL), (db, joins), runs=1, target=4)
     with db.another() as spilling:
         prepare(spilling)

@@ -24,7 +24,8 @@ bk_retention_tag(BkSegmentSource *source, const char *name)
 	Size length = strlen(name);
 
 	*tag = (BkTag){.name = name};
-	if (length > 1 && name[length - 1] == '?' && !*bk_tags_with_rows(source, list_make1(tag), false))
+	if (length > 1 && name[length - 1] == '?' &&
+		!*bk_tags_with_rows(source, list_make1(tag), false))
 		*tag = (BkTag){pnstrdup(name, length - 1), .may_be_missing = true};
 	return tag;
 }
@@ -76,8 +77,8 @@ bk_read_activity(BkSegmentSource *source, BkTag *tag, BkPeriodUnit unit, DateADT
 		.keysize = sizeof(int32), .entrysize = sizeof(BkActivity), .hcxt = CurrentMemoryContext};
 	Reading reading = {unit,
 					   {CurrentMemoryContext, .width = source->bitmap.width},
-					   .by_period = hash_create("bitkit retention periods", EXPECTED_PERIODS, &layout,
-								   HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
+					   .by_period = hash_create("bitkit retention periods", EXPECTED_PERIODS,
+												&layout, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
 
 	bk_visit_tag_rows(source, list_make1(tag), source->bitmap,
 					  &(BkDaySpan){DATEVAL_NOBEGIN, last_day}, take_row, &reading);

@@ -141,8 +141,7 @@ begin_result(FunctionCallInfo fcinfo, Report *report)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 
-	if (result == NULL || !IsA(result, ReturnSetInfo) ||
-		!(result->allowedModes & SFRM_Materialize))
+	if (result == NULL || !IsA(result, ReturnSetInfo) || !(result->allowedModes & SFRM_Materialize))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("set-valued function called in context that cannot accept a set"));
 
@@ -196,10 +195,10 @@ BK_FUNCTION(bk_bitkit_retention)
 			ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 					errmsg("%s must not be null", required[i]));
 
-	Report report = {
-		.unit = bk_period_unit(TextDatumGetCString(PG_GETARG_DATUM(ARG_PERIOD))),
-		.periods = PG_ARGISNULL(ARG_PERIODS) ? PG_INT32_MAX : PG_GETARG_INT32(ARG_PERIODS),
-		.or_later = !PG_ARGISNULL(ARG_OR_LATER) && PG_GETARG_BOOL(ARG_OR_LATER)};
+	Report report = {.unit = bk_period_unit(TextDatumGetCString(PG_GETARG_DATUM(ARG_PERIOD))),
+					 .periods =
+						 PG_ARGISNULL(ARG_PERIODS) ? PG_INT32_MAX : PG_GETARG_INT32(ARG_PERIODS),
+					 .or_later = !PG_ARGISNULL(ARG_OR_LATER) && PG_GETARG_BOOL(ARG_OR_LATER)};
 
 	if (report.periods < 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

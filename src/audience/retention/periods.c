@@ -39,9 +39,10 @@ bk_period_of(BkPeriodUnit unit, DateADT day)
 DateADT
 bk_period_start(BkPeriodUnit unit, int32 period)
 {
-	int julian_day = unit == BK_PERIOD_MONTH ? date2j(period / MONTHS_PER_YEAR + JULIAN_MINYEAR,
-													  period % MONTHS_PER_YEAR + 1, 1)
-											 : period * (unit == BK_PERIOD_WEEK ? BK_DAYS_PER_WEEK : 1);
+	int julian_day =
+		unit == BK_PERIOD_MONTH
+			? date2j(period / MONTHS_PER_YEAR + JULIAN_MINYEAR, period % MONTHS_PER_YEAR + 1, 1)
+			: period * (unit == BK_PERIOD_WEEK ? BK_DAYS_PER_WEEK : 1);
 
 	return Max(julian_day, DATETIME_MIN_JULIAN) - POSTGRES_EPOCH_JDATE;
 }

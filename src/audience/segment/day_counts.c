@@ -35,14 +35,14 @@ bk_day_counts_begin(BkWidth width)
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		TupleDescInitEntry(layout, (AttrNumber) (i + 1), NULL,
 						   i == COLUMN_BITMAP ? BYTEAOID : INT4OID, -1, 0);
-	*counts = (BkDayCounts){
-		width,
-		tuplesort_begin_heap(layout, 2, (AttrNumber[]){COLUMN_TERM + 1, COLUMN_DAY + 1},
-							 (Oid[]){Int4LessOperator, Int4LessOperator},
-							 (Oid[]){InvalidOid, InvalidOid}, (bool[]){false, false}, work_mem,
-							 NULL, 0),
-		MakeSingleTupleTableSlot(layout, &TTSOpsVirtual),
-		MakeSingleTupleTableSlot(layout, &TTSOpsMinimalTuple)};
+	*counts = (BkDayCounts){width,
+							tuplesort_begin_heap(layout, 2,
+												 (AttrNumber[]){COLUMN_TERM + 1, COLUMN_DAY + 1},
+												 (Oid[]){Int4LessOperator, Int4LessOperator},
+												 (Oid[]){InvalidOid, InvalidOid},
+												 (bool[]){false, false}, work_mem, NULL, 0),
+							MakeSingleTupleTableSlot(layout, &TTSOpsVirtual),
+							MakeSingleTupleTableSlot(layout, &TTSOpsMinimalTuple)};
 	return counts;
 }
 
@@ -99,7 +99,8 @@ count_days(BkDayCounts *counts, int term, BkAccumulator *counters)
 static BkSet
 members_of_term(BkDayCounts *counts, int number, const BkTerm *term)
 {
-	/* Those on the other side from 0 have at least `from` days, and fewer than `to` unless it is 0. */
+	/* Those on the other side from 0 have at least `from` days, and fewer than `to` unless it is 0.
+	 */
 	bool admits_zero = bk_term_admits_zero(term);
 	int64 greatest = Min(term->greatest, PG_UINT32_MAX);
 	uint64 from = admits_zero ? greatest + 1 : Max(term->least, 1);

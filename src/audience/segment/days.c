@@ -28,9 +28,9 @@ find_zoned_call(Node *node, void *found)
 {
 	Oid function = node != NULL ? bk_called_function(node) : InvalidOid;
 	const char *name = OidIsValid(function) ? get_func_name(function) : "";
-	int position = strcmp(name, "timezone") == 0                                        ? 0
+	int position = strcmp(name, "timezone") == 0                                         ? 0
 				   : strcmp(name, "date_trunc") == 0 || strcmp(name, "time_bucket") == 0 ? 2
-																						: -1;
+																						 : -1;
 
 	if (position < 0 || list_length(bk_call_arguments(node)) < Max(position + 1, 2))
 		return expression_tree_walker(node, find_zoned_call, found);
@@ -149,10 +149,9 @@ static Timestamp
 local_time(const text *zone, TimestampTz instant)
 {
 	return DatumGetTimestamp(
-		zone != NULL
-			? DirectFunctionCall2(timestamptz_zone, PointerGetDatum(zone),
-								  TimestampTzGetDatum(instant))
-			: DirectFunctionCall1(timestamptz_timestamp, TimestampTzGetDatum(instant)));
+		zone != NULL ? DirectFunctionCall2(timestamptz_zone, PointerGetDatum(zone),
+										   TimestampTzGetDatum(instant))
+					 : DirectFunctionCall1(timestamptz_timestamp, TimestampTzGetDatum(instant)));
 }
 
 DateADT
@@ -161,7 +160,8 @@ bk_date_of_instant(BkSegmentSource *source, TimestampTz instant)
 	return date_of_timestamp(local_time(bk_day_definition(source)->zone, instant));
 }
 
-/* A timestamptz does not say whose midnight it is. Where the source does not either, none is guessed. */
+/* A timestamptz does not say whose midnight it is. Where the source does not either, none is
+ * guessed. */
 DateADT
 bk_date_of_day(BkSegmentSource *source, Datum day)
 {

@@ -87,7 +87,8 @@ needs_days(const BkTermQuery *query)
 	return query->has_window || query->kind == BK_TERM_DAYS;
 }
 
-/* Finds the column to read. Returns the name of one that the source lacks for the query, or NULL. */
+/* Finds the column to read. Returns the name of one that the source lacks for the query, or NULL.
+ */
 static const char *
 lacking_column(const BkSegmentSource *source, const BkTermQuery *query, BkSourceColumn *column)
 {
@@ -108,14 +109,15 @@ refuse_source(const Call *call, const BkTermQuery *query, const BkSegmentSource 
 
 	bk_segment_error(
 		call->segment->text, tag->where,
-		(BkSegmentFault){
-			ERRCODE_UNDEFINED_COLUMN,
-			psprintf("source \"%s\" has no column \"%s\" for tag \"%s\"", source->name, column,
-					 tag->name),
-			NULL,
-			column != query->column ? "A window or a number of days needs a tag that has days."
-			: strcmp(column, "times") == 0 ? "count() reads a column such as bsi_count_agg(id) AS times."
-										   : "sum() reads a column such as bsi_sum_agg(id, cents)."});
+		(BkSegmentFault){ERRCODE_UNDEFINED_COLUMN,
+						 psprintf("source \"%s\" has no column \"%s\" for tag \"%s\"", source->name,
+								  column, tag->name),
+						 NULL,
+						 column != query->column
+							 ? "A window or a number of days needs a tag that has days."
+						 : strcmp(column, "times") == 0
+							 ? "count() reads a column such as bsi_count_agg(id) AS times."
+							 : "sum() reads a column such as bsi_sum_agg(id, cents)."});
 }
 
 /* To pass over such a source is right only if it has none of the tags. */
@@ -136,11 +138,12 @@ refuse_tag(const Call *call, const BkTag *tag, BkAbsence reason)
 	ListCell *item;
 
 	if (reason == BK_TAG_HAS_NO_DAYS)
-		bk_segment_error(call->segment->text, tag->where,
-						 (BkSegmentFault){ERRCODE_INVALID_PARAMETER_VALUE,
-										  psprintf("tag \"%s\" has no days", tag->name),
-										  "The day of each of its rows is null.",
-										  "A window or a number of days needs a tag that has days."});
+		bk_segment_error(
+			call->segment->text, tag->where,
+			(BkSegmentFault){ERRCODE_INVALID_PARAMETER_VALUE,
+							 psprintf("tag \"%s\" has no days", tag->name),
+							 "The day of each of its rows is null.",
+							 "A window or a number of days needs a tag that has days."});
 	foreach (item, call->sources)
 		appendStringInfo(names, "%s\"%s\"", names->len > 0 ? " or " : "",
 						 ((BkSegmentSource *) lfirst(item))->name);
@@ -180,11 +183,12 @@ static void
 read_source(const Call *call, Batch *batch, BkSegmentSource *source, BkSourceColumn column)
 {
 	BkDayWindow window = batch->query->window;
-	BkDaySpan days = bk_window_dates(
-		window, bk_window_needs_today(window) ? bk_source_today(source, call->as_of, batch->tags) : 0);
+	BkDaySpan days = bk_window_dates(window, bk_window_needs_today(window)
+												 ? bk_source_today(source, call->as_of, batch->tags)
+												 : 0);
 
-	bk_visit_tag_rows(source, batch->tags, column, needs_days(batch->query) ? &days : NULL, take_row,
-					  batch);
+	bk_visit_tag_rows(source, batch->tags, column, needs_days(batch->query) ? &days : NULL,
+					  take_row, batch);
 }
 
 static void
@@ -279,8 +283,9 @@ static List *
 source_relations(FunctionCallInfo fcinfo)
 {
 	List *relations = list_make1_oid(PG_GETARG_OID(ARG_SOURCE));
-	ArrayIterator also =
-		PG_NARGS() > ARG_ALSO ? array_create_iterator(PG_GETARG_ARRAYTYPE_P(ARG_ALSO), 0, NULL) : NULL;
+	ArrayIterator also = PG_NARGS() > ARG_ALSO
+							 ? array_create_iterator(PG_GETARG_ARRAYTYPE_P(ARG_ALSO), 0, NULL)
+							 : NULL;
 	NullableDatum relation;
 
 	while (also != NULL && array_iterate(also, &relation.value, &relation.isnull))
@@ -304,8 +309,9 @@ open_sources(FunctionCallInfo fcinfo, BkWidth width)
 
 		if (source->bitmap.width != width)
 			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-					errmsg("column %s of segment source \"%s\" has type %s", source->bitmap.sql_name,
-						   source->name, bk_width_type_name(source->bitmap.width)),
+					errmsg("column %s of segment source \"%s\" has type %s",
+						   source->bitmap.sql_name, source->name,
+						   bk_width_type_name(source->bitmap.width)),
 					errhint("Use %s.", width == BK_WIDTH_64 ? "rb_segment" : "rb64_segment"));
 		sources = lappend(sources, source);
 	}

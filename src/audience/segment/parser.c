@@ -55,7 +55,8 @@ missing_operator(const Parser *parser, const char *reason)
 	const BkLexer *lexer = &parser->lexer;
 	const char *hint = NULL;
 
-	if (lexer->token == BK_TOKEN_NOT || (lexer->token == BK_TOKEN_TAG && *lexer->token_start == '-'))
+	if (lexer->token == BK_TOKEN_NOT ||
+		(lexer->token == BK_TOKEN_TAG && *lexer->token_start == '-'))
 		hint = "To leave people out, write \"and not\", as in: buy and not refund";
 	else if (lexer->token == BK_TOKEN_TAG && *lexer->token_start != '"' &&
 			 parser->words_start != NULL)
@@ -232,9 +233,9 @@ measure_rows(Parser *parser, BkTerm term, const BkSegmentNode *rows, int first_m
 		&((BkSegmentNode *) list_nth(parser->mentions, first_mention))->term.query;
 
 	if (!rows->is_union)
-		bk_segment_syntax_error(&parser->lexer, where,
-								"Only a tag, or tags joined by \"or\", can be measured.",
-								"Put other conditions outside, as in: count(buy) >= 3 and not refund");
+		bk_segment_syntax_error(
+			&parser->lexer, where, "Only a tag, or tags joined by \"or\", can be measured.",
+			"Put other conditions outside, as in: count(buy) >= 3 and not refund");
 	for (int i = first_mention; i < list_length(parser->mentions); i++)
 	{
 		const BkSegmentNode *mention = list_nth(parser->mentions, i);

@@ -57,7 +57,8 @@ prepare(const char *query, ParamListInfo parameters)
 	for (int i = 0; i < parameters->numParams; i++)
 		types[i] = parameters->params[i].ptype;
 
-	SPIPlanPtr plan = SPI_prepare_cursor(query, parameters->numParams, types, CURSOR_OPT_GENERIC_PLAN);
+	SPIPlanPtr plan =
+		SPI_prepare_cursor(query, parameters->numParams, types, CURSOR_OPT_GENERIC_PLAN);
 
 	if (plan == NULL || SPI_keepplan(plan) != 0)
 		elog(ERROR, "could not prepare \"%s\"", query);
@@ -94,8 +95,7 @@ find_or_prepare(const char *query, ParamListInfo parameters)
 }
 
 void
-bk_run_kept_plan(const char *query, ParamListInfo parameters,
-				 DestReceiver *receiver)
+bk_run_kept_plan(const char *query, ParamListInfo parameters, DestReceiver *receiver)
 {
 	SPIExecuteOptions options = {.params = parameters, .read_only = true, .dest = receiver};
 

@@ -289,7 +289,8 @@ bk_distinct_values(BkSegmentSource *source, const List *tags, const char *column
 				   NullableDatum *value)
 {
 	Oid type = getBaseType(get_atttype(source->relation, get_attnum(source->relation, column)));
-	Distinct distinct = {CurrentMemoryContext, get_typlen(type), get_typbyval(type), .first = *value};
+	Distinct distinct = {CurrentMemoryContext, get_typlen(type), get_typbyval(type),
+						 .first = *value};
 
 	bk_visit_tag_rows(source, tags, (BkSourceColumn){quote_identifier(column), .type = type}, NULL,
 					  note_value, &distinct);

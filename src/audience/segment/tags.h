@@ -4,7 +4,7 @@
 
 #include "audience/segment/expression.h"
 
-#define BK_UNKNOWN_TAG_HINT \
+#define BK_UNKNOWN_TAG_HINT                                                                        \
 	"Check its spelling and letter case. If it may be missing, write a question mark after it."
 
 /* How the values of a column are compared. */

@@ -97,8 +97,8 @@ replace_local_times(Node *node, void *context)
 	substitution->has_time = true;
 	return constant(type, InvalidOid,
 					(NullableDatum){.value = DirectFunctionCall1(
-						type == DATEOID ? timestamptz_date : timestamptz_timestamp,
-						TimestampTzGetDatum(substitution->instant))});
+										type == DATEOID ? timestamptz_date : timestamptz_timestamp,
+										TimestampTzGetDatum(substitution->instant))});
 }
 
 static __attribute__((noreturn)) void

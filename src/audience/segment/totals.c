@@ -257,7 +257,8 @@ can_use_array(const List *held, const BkBsi *rest)
 		depth = Max(depth, ((BkBsi *) lfirst(item))->depth);
 		ids += ((BkBsi *) lfirst(item))->count;
 	}
-	return list_length(held) > 1 && ids >= rest->count && ids >= (uint64) FEWEST_IDS * rest->blocks &&
+	return list_length(held) > 1 && ids >= rest->count &&
+		   ids >= (uint64) FEWEST_IDS * rest->blocks &&
 		   depth + (int) pg_ceil_log2_32(list_length(held) + 1) <= BK_BSI_BIGINT_DEPTH;
 }
 

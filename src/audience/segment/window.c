@@ -58,9 +58,10 @@ parse_length(const BkLexer *lexer, Piece piece)
 	int64 number = strtoll(piece.text, NULL, 10);
 
 	if (number < 1 || number > PG_INT32_MAX)
-		bk_segment_error(lexer->text, piece.where,
-						 (BkSegmentFault){ERRCODE_INVALID_PARAMETER_VALUE, "invalid length",
-										  .detail = psprintf("It must be between 1 and %d.", PG_INT32_MAX)});
+		bk_segment_error(
+			lexer->text, piece.where,
+			(BkSegmentFault){ERRCODE_INVALID_PARAMETER_VALUE, "invalid length",
+							 .detail = psprintf("It must be between 1 and %d.", PG_INT32_MAX)});
 	return is_weeks ? number * BK_DAYS_PER_WEEK : number;
 }
 
@@ -108,9 +109,10 @@ parse_date(const BkLexer *lexer, Piece piece)
 							 "Write it as in 2026-03-01, today, yesterday or 30d."});
 	if (date[0] < 1 || date[0] >= JULIAN_MAXYEAR || date[1] < 1 || date[1] > MONTHS_PER_YEAR ||
 		date[2] < 1 || date[2] > day_tab[isleap(date[0])][date[1] - 1])
-		bk_segment_error(lexer->text, piece.where,
-						 (BkSegmentFault){ERRCODE_DATETIME_FIELD_OVERFLOW,
-										  .what = psprintf("date \"%s\" is out of range", piece.text)});
+		bk_segment_error(
+			lexer->text, piece.where,
+			(BkSegmentFault){ERRCODE_DATETIME_FIELD_OVERFLOW,
+							 .what = psprintf("date \"%s\" is out of range", piece.text)});
 	return date2j(date[0], date[1], date[2]) - POSTGRES_EPOCH_JDATE;
 }
 
