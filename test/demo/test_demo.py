@@ -125,7 +125,7 @@ def test_seeded_events():
     assert count == 1_000_000
     assert bitmap == both == live - 1 == plain - 1 > 1000
     assert sketch == pytest.approx(visitors, rel=0.03)
-    assert returning < filtered < 1.01 * returning
+    assert returning < filtered < returning + 0.012 * (visitors - returning)
 
 
 def test_taobao_sample(real_data):
