@@ -2,7 +2,7 @@
 #include "prelude.h"
 
 #include "bloom/imported.h"
-#include "common/hash/murmur.h"
+#include "common/murmur.h"
 
 static BkImportedHash
 hash_bytes_of_key(const BkBloomShape *shape, const void *bytes, Size length)

@@ -9,8 +9,7 @@
 #include "utils/numeric.h"
 
 #include "common/keys.h"
-#include "common/hash/murmur.h"
-#include "common/hash/row_key.h"
+#include "common/murmur.h"
 #include "common/vector.h"
 
 const char *
@@ -92,8 +91,6 @@ bk_hash_varlena_key(BkKeyType type, Datum key)
 			return hash_decimal(key);
 		case BK_KEY_INET:
 			return hash_inet(key);
-		case BK_KEY_ROW:
-			return bk_hash_row(key);
 		default:
 			Assert(type == BK_KEY_BYTEA);
 			return hash_bytea(key);

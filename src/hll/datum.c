@@ -8,7 +8,7 @@
 #include "common/value.h"
 #include "hll/datum.h"
 #include "hll/estimate.h"
-#include "hll/sql/settings.h"
+#include "hll/settings.h"
 #include "storage/reader.h"
 
 static Size get_flat_size(ExpandedObjectHeader *object);

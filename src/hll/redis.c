@@ -2,7 +2,7 @@
 #include "prelude.h"
 
 #include "common/value.h"
-#include "common/hash/murmur.h"
+#include "common/murmur.h"
 #include "hll/redis.h"
 #include "hll/registers.h"
 

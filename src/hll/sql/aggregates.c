@@ -9,7 +9,7 @@
 #include "common/moving_frame.h"
 #include "hll/datum.h"
 #include "hll/init.h"
-#include "hll/sql/settings.h"
+#include "hll/settings.h"
 
 static inline Datum
 add_hashval(FunctionCallInfo fcinfo, BkHllState *state)

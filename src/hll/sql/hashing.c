@@ -3,7 +3,7 @@
 
 #include "utils/lsyscache.h"
 
-#include "common/hash/murmur.h"
+#include "common/murmur.h"
 #include "common/probe.h"
 #include "common/vector.h"
 #include "hll/init.h"

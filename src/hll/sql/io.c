@@ -10,7 +10,7 @@
 #include "common/value.h"
 #include "hll/datum.h"
 #include "hll/redis.h"
-#include "hll/sql/settings.h"
+#include "hll/settings.h"
 
 /* The largest sketch has 393,219 bytes, and the longest way to write a byte takes four. */
 #define MAX_INPUT_BYTES ((Size) 2 << 20)

@@ -10,6 +10,7 @@
 #include "hll/datum.h"
 #include "hll/init.h"
 #include "hll/redis.h"
+#include "hll/row_key.h"
 
 /* The rows of a batch are hashed this many at a time, so that the hashes stay in the L1 cache. */
 #define HASHED_AT_ONCE 512
@@ -50,12 +51,18 @@ float_bits(Datum argument)
 	return Float8GetDatum(number == 0 ? 0 : isnan(number) ? get_float8_nan() : number);
 }
 
+static inline uint64
+hash_native(BkKeyType key_type, Datum key)
+{
+	return key_type == BK_KEY_ROW ? bk_hash_row(key) : bk_key_hash(key_type, key);
+}
+
 /* A sketch from Redis goes on hashing as Redis does. */
 static inline uint64
 hash_for(const BkHllShape *shape, Datum key)
 {
 	return shape->hash == BK_HASH_REDIS ? bk_hll_redis_hash(key)
-										: bk_key_hash(shape->key_type, key);
+										: hash_native(shape->key_type, key);
 }
 
 static Datum
@@ -128,7 +135,7 @@ add_row(FunctionCallInfo fcinfo, BkKeyType key_type, KeyReader read)
 		state = prepare_state(fcinfo, state, BK_HASH_XXH3, key_type);
 	if (PG_ARGISNULL(1))
 		return bk_state_datum(state);
-	return bk_hll_state_add(state, bk_key_hash(key_type, read(PG_GETARG_DATUM(1))));
+	return bk_hll_state_add(state, hash_native(key_type, read(PG_GETARG_DATUM(1))));
 }
 
 /* Defines hll_insert, hll_insert_many and the transition function for one SQL type. */
@@ -209,13 +216,13 @@ add_rows(Datum datum, const BkRows *rows)
 		const Datum *keys = rows->columns[0] + done;
 		int count = Min(rows->count - done, HASHED_AT_ONCE);
 
-		if (shape.hash == BK_HASH_XXH3)
+		if (shape.hash == BK_HASH_XXH3 && shape.key_type != BK_KEY_ROW)
 			bk_hash_keys(shape.key_type, keys, count, hashes);
 		else
 			for (int i = 0; i < count; i++)
 			{
 				CHECK_FOR_INTERRUPTS();
-				hashes[i] = bk_hll_redis_hash(keys[i]);
+				hashes[i] = hash_for(&shape, keys[i]);
 			}
 		bk_hll_state_add_many(state, hashes, count);
 	}

@@ -4,7 +4,7 @@
 #include "utils/array.h"
 
 #include "hll/datum.h"
-#include "hll/sql/settings.h"
+#include "hll/settings.h"
 
 static Datum
 flat_empty(BkHllShape shape)

@@ -18,7 +18,7 @@
 #include "utils/typcache.h"
 
 #include "common/keys.h"
-#include "common/hash/row_key.h"
+#include "hll/row_key.h"
 
 /* Any number that no likely value hashes to. */
 #define HASH_OF_NULL UINT64CONST(0x6e756c6c6e756c6c)

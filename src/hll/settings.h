@@ -1,6 +1,6 @@
 /* The session's settings for version-1 sketches. */
-#ifndef BITKIT_HLL_SQL_SETTINGS_H
-#define BITKIT_HLL_SQL_SETTINGS_H
+#ifndef BITKIT_HLL_SETTINGS_H
+#define BITKIT_HLL_SETTINGS_H
 
 #include "hll/shape.h"
 

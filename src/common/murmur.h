@@ -1,6 +1,6 @@
 /* Austin Appleby's hash functions, as postgresql-hll, Redis and Guava use them. */
-#ifndef BITKIT_COMMON_HASH_MURMUR_H
-#define BITKIT_COMMON_HASH_MURMUR_H
+#ifndef BITKIT_COMMON_MURMUR_H
+#define BITKIT_COMMON_MURMUR_H
 
 static inline uint64
 bk_rotate_left(uint64 word, int bits)

@@ -9,7 +9,7 @@
 
 #include "hll/datum.h"
 #include "hll/init.h"
-#include "hll/sql/settings.h"
+#include "hll/settings.h"
 
 #define MAX_SPARSE_SETTING "bitkit.hll_max_sparse"
 
