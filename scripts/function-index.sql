@@ -12,7 +12,8 @@ WITH members AS (
     UNION SELECT amproc FROM pg_amproc
     -- Casts to a type that is only ever an aggregate's state.
     UNION SELECT castfunc FROM pg_cast
-    WHERE casttarget IN (SELECT aggtranstype FROM pg_aggregate EXCEPT SELECT prorettype FROM pg_proc WHERE prokind = 'a')
+    WHERE casttarget IN (SELECT aggtranstype FROM pg_aggregate JOIN members ON aggfnoid = members.oid
+                         EXCEPT SELECT prorettype FROM members WHERE prokind = 'a')
 ), forms AS (
     SELECT proname, comment, CASE prokind WHEN 'a' THEN ' (aggregate)' WHEN 'p' THEN ' (procedure)' END AS kind,
            format('`(%s)` → `%s`', pg_get_function_arguments(oid), coalesce(pg_get_function_result(oid), 'void')) AS form,

@@ -5,7 +5,8 @@ from support import TOP, database
 from test_docs import SQL_BLOCK
 
 SEEDED = """
-    INSERT INTO visits SELECT abs(hashint4(i) % 900) * 997, '2026-01-01'::date + i % 45 FROM generate_series(1, 6000) i"""
+    INSERT INTO visits SELECT abs(hashint4(i) % 900) * 997, '2026-01-01'::date + i % 45
+    FROM generate_series(1, 6000) i"""
 TAOBAO = "INSERT INTO visits SELECT uid, '1970-01-01'::date + at / 86400 FROM raw WHERE at > 1511000000"
 AWKWARD = """
     DELETE FROM visits WHERE day = (SELECT max(day) - 4 FROM visits);
