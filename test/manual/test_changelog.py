@@ -11,7 +11,8 @@ pytestmark = pytest.mark.slow
 OLD = """
     CREATE EXTENSION bitkit; SELECT rb_dictionary_create('people', 'text');
     CREATE TABLE events (person text, day int);
-    SELECT bitkit_rollup_create(name, $$SELECT day, rb_agg(rb_id('people', person)) AS users FROM events GROUP BY 1$$, mode)
+    SELECT bitkit_rollup_create(name, $$
+        SELECT day, rb_agg(rb_id('people', person)) AS users FROM events GROUP BY 1 $$, mode)
     FROM (VALUES ('live', 'subtract'), ('history', 'keep')) rollups(name, mode);
     SELECT bloom_table_create('known', 100, 1e-6); SELECT bloom_table_attach('known', 'events', 'person');
     INSERT INTO events VALUES ('ann', 1), ('bob', 1), ('cy', 2); DELETE FROM events WHERE person = 'bob'"""
