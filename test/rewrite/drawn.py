@@ -97,7 +97,9 @@ class World:
 
     def key_test(self, t="e"):
         key = self.key()
-        value = {"site": self.pick("0", "1"), "action": self.pick("'buy'", "'click'"), "country": "'c1'"}.get(key, "true")
+        value = {"site": self.pick("0", "1"), "action": self.pick("'buy'", "'click'"), "country": "'c1'"}.get(
+            key, "true"
+        )
         tests = ["{} = {}"] * 3 + ["{} <> {}", "{} IS DISTINCT FROM {}", "{} IN ({}, NULL)", "{} >= {}", "{} IS NULL"]
         return self.pick(*tests, "{} = (SELECT {})" if key != "country" else "{} = {}").format(f"{t}.{key}", value)
 

@@ -57,7 +57,9 @@ def disturb(db, world, stop):
 def test_drawn_queries_under_concurrent_writes_and_ddl(db, is_partitioned):
     world = World(Random(is_partitioned), "timestamptz", is_partitioned)
     world.create(db)
-    db.execute("SET jit = off; SET bitkit.enable_batch_scan = off; SET default_transaction_isolation = 'repeatable read'")
+    db.execute(
+        "SET jit = off; SET bitkit.enable_batch_scan = off; SET default_transaction_isolation = 'repeatable read'"
+    )
     stop, routes = threading.Event(), Counter()
     with db.another() as writer:
         thread = threading.Thread(target=disturb, args=(writer, World(Random(2), "timestamptz"), stop))

@@ -148,19 +148,26 @@ def test_serializable_catches_write_skew(visits, writes_first, change):
             session.execute("SET bitkit.enable_batch_scan = off; BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT 1")
         steps = [(visits, query), (other, query)]
         writes = [(visits, change.format(id=7)), (other, change.format(id=8))]
-        for session, sql in [*(writes + steps if writes_first else steps + writes), (visits, "COMMIT"), (other, "COMMIT")]:
+        for session, sql in [
+            *(writes + steps if writes_first else steps + writes),
+            (visits, "COMMIT"),
+            (other, "COMMIT"),
+        ]:
             outcomes.append(session.pgconn.exec_(sql.encode()).error_field(ord("C")))
         assert b"40001" in outcomes
 
 
 def test_reads_are_counted_so_that_an_unused_rollup_shows(visits):
-    visits.execute("SELECT bitkit_rollup_create('idle', 'SELECT cents, count(*) FROM visits GROUP BY 1')")
-    reads = "SELECT name::text, reads FROM bitkit_rollups"
+    def reads():
+        return dict(visits.rows("SELECT name::text, reads FROM bitkit_rollups"))
+
     with visits.another() as other:
-        other.execute(COUNT)
-        other.plan("SELECT cents, count(*) FROM visits GROUP BY 1")
-    wait_for(lambda: dict(visits.rows(reads))["daily"] > 0)
-    assert dict(visits.rows(reads))["idle"] == 0
+        other.execute("SELECT bitkit_rollup_create('idle', 'SELECT cents, count(*) FROM visits GROUP BY 1')")
+        for _ in range(10):
+            other.execute(COUNT)
+            other.plan("SELECT cents, count(*) FROM visits GROUP BY 1")
+    wait_for(lambda: reads()["daily"] >= 10)
+    assert reads()["idle"] <= 1  # building its index counts as one
 
 
 def test_under_a_parallel_plan_and_a_scrolling_cursor(visits):

@@ -88,26 +88,34 @@ def create(db, query, name="r", **options):
 
 def test_weeks_are_not_rolled_up_into_months(table):
     create(table, "SELECT date_trunc('week', at AT TIME ZONE 'UTC') AS week, count(DISTINCT id) FROM visits GROUP BY 1")
-    assert route(table, "SELECT date_trunc('month', at), count(DISTINCT id), count(*) FROM visits GROUP BY 1") == "edges"
+    assert (
+        route(table, "SELECT date_trunc('month', at), count(DISTINCT id), count(*) FROM visits GROUP BY 1") == "edges"
+    )
 
 
 def test_an_hour_that_the_clocks_repeat_is_told_apart(table):
     table.execute("UPDATE visits SET at = at + interval '210 days'; ANALYZE visits")
     create(table, "SELECT date_trunc('hour', at AT TIME ZONE 'Europe/Paris') AS hour, count(*) FROM visits GROUP BY 1")
     assert route(table, "SELECT count(*) FROM visits WHERE at < '2026-10-25 01:00Z'") == "edges"
-    assert route(table, "SELECT count(*) FROM visits WHERE at AT TIME ZONE 'Europe/Paris' < '2026-10-25 02:30'") == "edges"
+    assert (
+        route(table, "SELECT count(*) FROM visits WHERE at AT TIME ZONE 'Europe/Paris' < '2026-10-25 02:30'") == "edges"
+    )
 
 
 def test_null_and_infinite_times(table):
     table.execute(DAILY)
-    table.execute("INSERT INTO visits (at, id) VALUES (NULL, 1), ('infinity', 2), ('-infinity', 3), ('4000-01-01 BC', 4)")
+    table.execute(
+        "INSERT INTO visits (at, id) VALUES (NULL, 1), ('infinity', 2), ('-infinity', 3), ('4000-01-01 BC', 4)"
+    )
     assert route(table, "SELECT at::date, count(DISTINCT id) FROM visits GROUP BY 1") == "rollup"
     assert route(table, "SELECT count(*) FROM visits WHERE at IS NULL OR at > '2026-04-01'") == "rollup"
     assert route(table, "SELECT count(*) FROM visits WHERE at < 'infinity' AND at >= '-infinity'") == "rollup"
 
 
 def test_a_group_with_and_without_times_leaves_the_answer_to_the_table(table):
-    create(table, "SELECT coalesce((at AT TIME ZONE 'UTC')::date, '2026-03-25') AS day, count(*) FROM visits GROUP BY 1")
+    create(
+        table, "SELECT coalesce((at AT TIME ZONE 'UTC')::date, '2026-03-25') AS day, count(*) FROM visits GROUP BY 1"
+    )
     table.execute("INSERT INTO visits (at) VALUES (NULL)")
     assert route(table, "SELECT at::date, count(*) FROM visits GROUP BY 1") == "fallback"
 
@@ -150,11 +158,11 @@ def test_rollups_that_are_passed_over(table, query, options):
 
 
 def test_only_is_respected(table):
+    create(table, "SELECT count(*) FROM ONLY visits")
+    assert route(table, "SELECT count(*) FROM visits") == "rollup"
     table.execute("CREATE TABLE child () INHERITS (visits); INSERT INTO child SELECT * FROM visits LIMIT 9")
-    create(table, "SELECT count(*) FROM visits", "whole")
-    assert route(table, "SELECT count(*) FROM ONLY visits") == "plain"
-    create(table, "SELECT count(*) FROM ONLY visits", "own")
-    assert route(table, "SELECT count(*) FROM ONLY visits") == route(table, "SELECT count(*) FROM visits") == "rollup"
+    assert route(table, "SELECT count(*) FROM visits") == "plain"
+    assert route(table, "SELECT count(*) FROM ONLY visits") == "rollup"
 
 
 def test_bitmaps_in_a_rollup_serve_distinct_counts(table):
@@ -184,7 +192,9 @@ def test_numeric_sums_keep_their_scale_and_their_special_values(table):
     table.execute("ALTER TABLE visits ADD price numeric; UPDATE visits SET price = round(cents / 7.0, site + 1)")
     table.execute("UPDATE visits SET price = 'Infinity' WHERE action = 'buy' AND cents = 1; ANALYZE visits")
     create(table, "SELECT (at AT TIME ZONE 'UTC')::date AS day, site, action, sum(price) FROM visits GROUP BY 1, 2, 3")
-    assert route(table, f"SELECT site, action, sum(price), avg(price) FROM visits WHERE {RAGGED} GROUP BY 1, 2") == "edges"
+    assert (
+        route(table, f"SELECT site, action, sum(price), avg(price) FROM visits WHERE {RAGGED} GROUP BY 1, 2") == "edges"
+    )
 
 
 def test_a_result_that_outgrows_memory_comes_from_the_table(table):
@@ -203,5 +213,7 @@ def test_a_range_reads_only_the_groups_in_it(table):
     table.execute(DAILY)
     query = "SELECT count(*) FROM visits WHERE site = 1 AND at >= '2026-03-22' AND at < '2026-03-24 01:00'"
     (node,) = executed_nodes(table, query)
-    edge_rows = table.value("SELECT count(*) FROM visits WHERE site = 1 AND at BETWEEN '2026-03-24' AND '2026-03-24 01:00'")
+    edge_rows = table.value(
+        "SELECT count(*) FROM visits WHERE site = 1 AND at BETWEEN '2026-03-24' AND '2026-03-24 01:00'"
+    )
     assert (node["Groups Read"], node["Edge Rows Read"]) == (2 * 3, edge_rows)

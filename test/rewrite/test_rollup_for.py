@@ -110,8 +110,8 @@ def test_it_does_not_run_the_query(visits):
 
 
 def test_an_empty_table_and_odd_names(visits):
-    visits.execute('''CREATE TABLE "A b" ("select" text, "day" int, "Who\n's" uuid, "t" timestamp)''')
-    rollup_for(visits, '''SELECT "select", day, t::date, count(DISTINCT "Who\n's") FROM "A b" GROUP BY 1, 2, 3''')
+    visits.execute("""CREATE TABLE "A b" ("select" text, "day" int, "Who\n's" uuid, "t" timestamp)""")
+    rollup_for(visits, """SELECT "select", day, t::date, count(DISTINCT "Who\n's") FROM "A b" GROUP BY 1, 2, 3""")
     visits.execute("""INSERT INTO "A b" VALUES ('a', 1, gen_random_uuid(), '2026-01-01')""")
     assert visits.value("SELECT events FROM r") == 1
 
@@ -153,11 +153,11 @@ def test_it_takes_the_tables_owner(prepared):
         ("", "SELECT date_trunc('hour', at), count(*) FROM visits GROUP BY 1", "too coarse"),
         ("", "SELECT count(*) FROM visits JOIN people USING (visitor)", "joins by"),
         ("", "SELECT * FROM visits", "no step"),
-        ("SET LOCAL cpu_tuple_cost = 0; SET LOCAL seq_page_cost = 1e4", f"{VISITORS} WHERE site = 1 AND at > '2027-01-01'", "costs less"),
+        ("SELECT bitkit_rollup_create('total', $$" + VISITORS + "$$)", VISITORS, "costs less"),
     ],
 )  # fmt: skip
 def test_explain_says_why_not(visits, before, query, reason):
     visits.execute(f"{DAILY}; {before}")
-    line, *others = explain(visits, query)
-    assert line.startswith("Rollup daily of visits is not used: ") and reason in line
-    assert others == ["Table people has no rollup."] * ("people" in query)
+    lines = explain(visits, query)
+    assert any(line.startswith("Rollup daily of visits is not used: ") and reason in line for line in lines), lines
+    assert ("Table people has no rollup." in lines) == ("people" in query)

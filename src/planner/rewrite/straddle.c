@@ -1,4 +1,4 @@
-/* The estimates try the spans around a few times of the last year. */
+/* The estimates try the spans around a few times in 2026. */
 #include "prelude.h"
 
 #include "access/xact.h"
@@ -17,8 +17,11 @@
 
 #define SAMPLES 12
 
-/* About a month, and no multiple of any bucket. The samples then cover the hours of the day too. */
-#define SAMPLE_STEP (INT64CONST(2639813) * USECS_PER_SEC + 7)
+/* No multiple of any bucket, so that the samples cover the days of a month and the hours of a day.
+ */
+#define SAMPLE_STEP (INT64CONST(2039813) * USECS_PER_SEC + 7)
+#define FIRST_SAMPLE (9500 * USECS_PER_DAY)
+#define YEAR (365 * USECS_PER_DAY)
 
 /* A range that ends at :59.999 has no edge to speak of. */
 #define NEGLIGIBLE USECS_PER_SEC
@@ -73,8 +76,7 @@ bk_straddled_share(PlannerInfo *root, const List *keys, const Var *time, const L
 
 	for (int i = 0; i < SAMPLES && held != NULL; i++)
 	{
-		int64 sample = GetCurrentTransactionStartTimestamp() / USECS_PER_DAY * USECS_PER_DAY -
-					   (i + 1) * SAMPLE_STEP;
+		int64 sample = FIRST_SAMPLE + i * SAMPLE_STEP;
 		BkSpan bucket = bk_steady_span(held, sample), step = bk_steady_span(wanted, sample);
 		int64 margin = Min(NEGLIGIBLE, (bucket.last - bucket.first) / 100);
 
@@ -133,7 +135,6 @@ bk_ragged_share(PlannerInfo *root, const List *keys, const Var *time, const List
 	double edges =
 		(has_first ? edge_at(held, first, true) : 0) + (has_last ? edge_at(held, last, false) : 0);
 
-	return Min(1,
-			   edges / (has_first && (has_last || last > first) ? Max((double) (last - first), 1)
-																: (double) SAMPLES * SAMPLE_STEP));
+	return Min(1, edges / (has_first && (has_last || last > first) ? Max((double) (last - first), 1)
+																   : (double) YEAR));
 }

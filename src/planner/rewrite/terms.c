@@ -64,7 +64,7 @@ bk_want_of(Aggref *written, BkWant *want)
 	*want = (BkWant){BK_ANSWER_DISTINCT, call, get_tlist_exprs(call->args, false),
 					 .filter = make_ands_implicit(call->aggfilter)};
 	if (call->aggorder != NIL || !find_kind(call, want) ||
-		(call != written && want->kind != BK_ANSWER_BITMAP))
+		(call != written && want->kind != BK_ANSWER_BITMAP && want->kind != BK_ANSWER_SLICES))
 		return false;
 
 	Expr *key = want->kind == BK_ANSWER_SLICES || bk_answers_from_ids(want->kind)

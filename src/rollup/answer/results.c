@@ -254,19 +254,25 @@ result_of_ids(const BkAnswer *answer, BkIds ids)
 		return (NullableDatum){Int64GetDatum(bk_set_count(&ids.set) +
 											 (answer->kind == BK_ANSWER_SET_SIZE && ids.has_null)),
 							   false};
-
-	/* A worker of Citus sends the aggregate's state, which is the bitmap itself. */
-	Oid sender = bk_partial_output_function((Aggref *) answer->call);
-
-	if (ids.set.length == 0)
-		return OidIsValid(sender)
-				   ? (NullableDatum){.isnull = true}
-				   : bk_measure_of_nothing(bk_measure_of((Aggref *) answer->call, true));
+	if (ids.set.length == 0 && !OidIsValid(bk_partial_output_function((Aggref *) answer->call)))
+		return bk_measure_of_nothing(bk_measure_of((Aggref *) answer->call, true));
 
 	BkResult *result = bk_result_begin(answer->width);
-	Datum bitmap = bk_result_end(result, bk_set_copy(&ids.set));
 
-	return (NullableDatum){OidIsValid(sender) ? OidFunctionCall1(sender, bitmap) : bitmap, false};
+	return (NullableDatum){bk_result_end(result, bk_set_copy(&ids.set)), ids.set.length == 0};
+}
+
+/* A worker of Citus sends a builder's state, for which the value itself will do. */
+static NullableDatum
+as_sent(const BkAnswer *answer, NullableDatum value)
+{
+	Oid sender = answer->kind == BK_ANSWER_BITMAP || answer->kind == BK_ANSWER_SLICES
+					 ? bk_partial_output_function((Aggref *) answer->call)
+					 : InvalidOid;
+
+	if (OidIsValid(sender) && !value.isnull)
+		value.value = OidFunctionCall1(sender, value.value);
+	return value;
 }
 
 static void
@@ -291,6 +297,7 @@ store_answers(BkResults *results, const Operand *operand, Datum *values, bool *n
 			result = result_of_ids(answer, i == results->plan->witness
 											   ? results->listed
 											   : combined(results->ids[i], operand));
+		result = as_sent(answer, result);
 		values[i] = result.value;
 		nulls[i] = result.isnull;
 	}

@@ -239,8 +239,12 @@ rows_of_terms(const List *terms, const int *class)
 	ListCell *item;
 
 	foreach (item, terms)
-		if (class == NULL || ((Term *) lfirst(item))->class == *class)
-			rows += ((Term *) lfirst(item))->rows;
+	{
+		const Term *term = lfirst(item);
+
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a list holds no NULL. */
+		rows += class == NULL || term->class == *class ? term->rows : 0;
+	}
 	return rows;
 }
 
