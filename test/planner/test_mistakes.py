@@ -128,7 +128,8 @@ def test_older_objects_are_found_and_survive_a_restore():
     with database() as db, database(None) as restored:
         db.execute("""
             SET check_function_bodies = off;
-            CREATE TABLE t (a roaringbitmap, s bitset CHECK (#s - 1 >= 0), n bigint GENERATED ALWAYS AS (#a - 1) STORED);
+            CREATE TABLE t (a roaringbitmap, s bitset CHECK (#s - 1 >= 0),
+                            n bigint GENERATED ALWAYS AS (#a - 1) STORED);
             CREATE INDEX wrong ON t ((#a::roaringbitmap64 - 1)); CREATE INDEX sound ON t (((#a) - 1), (#(a - a)));
             CREATE VIEW v AS SELECT #a - #a FROM t; CREATE VIEW w AS SELECT #a, rb_cardinality(a - 1) FROM t;
             RESET check_function_bodies""")
@@ -147,6 +148,7 @@ def test_older_objects_are_found_and_survive_a_restore():
 
 def test_the_count_of_intersected_filters(db):
     for count in ("#(f & f)", "bloom_cardinality(bloom_and(f, f))"):
+        assert first_and_later(db, f"SELECT {count} FROM sets") == "22000"
         assert "bloom_and_cardinality" in db.error(f"SELECT {count} FROM sets").message_hint
     assert db.row("SELECT bloom_and_cardinality(f, f), #(f | f) FROM sets") == (2, 2)
 
@@ -186,7 +188,7 @@ def test_citext_keys_need_a_cast(db, use):
 
 def test_citext_elsewhere(db):
     assert first_and_later(db, "SELECT has(f, email) FROM people, sets") == "42804"
-    assert outcome(db, "SELECT approx_count_distinct(email) OVER () FROM people") == "42804"
+    assert first_and_later(db, "SELECT approx_count_distinct(email) OVER () FROM people") == "42804"
     assert outcome(db, "SELECT bloom_table_attach('seen', 'people', 'email')") == "42804"
     assert outcome(db, "SELECT bitkit_rollup_create('r', 'SELECT hll_agg(email) h FROM people')") == "42804"
     assert db.value("SELECT approx_count_distinct(ROW(email)) FROM people") == 1

@@ -62,8 +62,8 @@ def test_untyped_parameters(shared_db, expression, parameter):
 
 
 def test_smallint_members_and_untyped_literals(shared_db):
-    query = """SELECT b @> s, s <@ b, #(b | s), #(s | b), rb_cardinality(b - s), rb_add(b, s) = b, b @> '{5}', #(b | '{6}'),
-                      w @> s, rb64_cardinality(w - s), (b | NULL::smallint) IS NULL
+    query = """SELECT b @> s, s <@ b, #(b | s), #(s | b), rb_cardinality(b - s), rb_add(b, s) = b, b @> '{5}',
+                      #(b | '{6}'), w @> s, rb64_cardinality(w - s), (b | NULL::smallint) IS NULL
                FROM CAST('{1,5}' AS roaringbitmap) b, CAST('{5}' AS roaringbitmap64) w, CAST(5 AS smallint) s"""
     assert shared_db.row(query) == (True, True, 2, 2, 1, True, True, 3, True, 0, True)
 

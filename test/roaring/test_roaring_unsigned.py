@@ -22,7 +22,8 @@ def test_single_calls(shared_db):
 def test_every_plan(db, setting):
     db.execute(f"""
         CREATE TABLE ids AS SELECT generate_series(1, 5000)::bigint id UNION ALL VALUES ({OTHER}), ({BEYOND});
-        CREATE TABLE sets AS SELECT g % 2 AS n, CASE g % 2 WHEN 0 THEN {BITMAP} ELSE '{{1}}' END b FROM generate_series(1, 400) g;
+        CREATE TABLE sets AS SELECT g % 2 AS n, CASE g % 2 WHEN 0 THEN {BITMAP} ELSE '{{1}}' END b
+                             FROM generate_series(1, 400) g;
         CREATE INDEX ON ids (id); CREATE INDEX ON sets USING gin (b); ANALYZE; SET {setting}""")
     by_id = f"SELECT #rb64_agg(id) FROM ids WHERE id <@ {BITMAP}"
     computed = by_id.replace(BITMAP, "current_setting('app.ids')::roaringbitmap")

@@ -11,6 +11,7 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "commands/prepare.h"
+#include "executor/executor.h"
 #include "optimizer/planner.h"
 #include "parser/analyze.h"
 #include "rewrite/rewriteHandler.h"
@@ -20,6 +21,7 @@
 #include "utils/guc.h"
 #include "utils/rel.h"
 
+#include "compat/executor_run.h"
 #include "compat/planner.h"
 #include "planner/mistakes/hooks.h"
 #include "planner/mistakes/search.h"
@@ -27,6 +29,10 @@
 
 static post_parse_analyze_hook_type next_analyze_hook;
 static planner_hook_type next_planner_hook;
+static ExecutorRun_hook_type next_run_hook;
+
+/* Whether any query has been planned since the library was loaded. */
+static bool has_planned;
 
 /* How many of the plannings now under way have passed the hook. */
 static int checked_plannings;
@@ -47,6 +53,7 @@ check_and_plan(Query *query, const char *text, int options, ParamListInfo parame
 	PlannedStmt *volatile plan;
 
 	bk_check_whole_query((Node *) query);
+	has_planned = true;
 	checked_plannings++;
 	PG_TRY();
 	{
@@ -59,16 +66,6 @@ check_and_plan(Query *query, const char *text, int options, ParamListInfo parame
 	}
 	PG_END_TRY();
 	return plan;
-}
-
-void
-bk_mistakes_init(void)
-{
-	bk_search_init();
-	next_analyze_hook = post_parse_analyze_hook;
-	post_parse_analyze_hook = check_parsed;
-	next_planner_hook = planner_hook;
-	planner_hook = check_and_plan;
 }
 
 static Query *
@@ -139,9 +136,9 @@ reread_statement(void *argument)
 }
 
 static void
-check_client_statement(const Query *planned)
+check_client_statement(int location)
 {
-	Rereading rereading = {planned->stmt_location, CurrentMemoryContext, NIL};
+	Rereading rereading = {location, CurrentMemoryContext, NIL};
 
 	if (debug_query_string == NULL || IsInParallelMode() || MyBackendType != B_BACKEND)
 		return;
@@ -169,8 +166,32 @@ bk_check_after_planning(PlannerInfo *root)
 		return;
 	if (root->parent_root == NULL && !has_reread)
 	{
-		has_reread = true;
-		check_client_statement(root->parse);
+		has_reread = has_planned = true;
+		check_client_statement(root->parse->stmt_location);
 	}
 	bk_check_changed_query(root->parse);
+}
+
+/* A window aggregate loads the library only when the executor starts. */
+static void
+check_and_run(BK_EXECUTOR_RUN_PARAMETERS)
+{
+	if (unlikely(!has_planned))
+	{
+		has_planned = true;
+		check_client_statement(query->plannedstmt->stmt_location);
+	}
+	(next_run_hook != NULL ? next_run_hook : standard_ExecutorRun)(BK_EXECUTOR_RUN_ARGUMENTS);
+}
+
+void
+bk_mistakes_init(void)
+{
+	bk_search_init();
+	next_analyze_hook = post_parse_analyze_hook;
+	post_parse_analyze_hook = check_parsed;
+	next_planner_hook = planner_hook;
+	planner_hook = check_and_plan;
+	next_run_hook = ExecutorRun_hook;
+	ExecutorRun_hook = check_and_run;
 }
