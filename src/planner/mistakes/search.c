@@ -165,16 +165,9 @@ describe_call(Node *node, ParseState *source)
 	return call;
 }
 
-static bool
-visit(Node *node, void *context)
+static pg_noinline bool
+visit_expression(Node *node, const Search *search)
 {
-	const Search *search = context;
-
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, visit, context, 0);
-
 	BkCall call = describe_call(node, search->source);
 
 	if (!bk_is_built_in(call.function))
@@ -185,7 +178,23 @@ visit(Node *node, void *context)
 		if (search->enters_functions && (is_funcclause(node) || is_opclause(node)))
 			enter_function(&call, search);
 	}
-	return expression_tree_walker(node, visit, context);
+	return expression_tree_walker(node, visit, (void *) search);
+}
+
+/* Every statement of the session passes here twice, so the commonest nodes take short ways. */
+static bool
+visit(Node *node, void *context)
+{
+	if (node == NULL || IsA(node, Var) || IsA(node, Const) || IsA(node, Param) ||
+		IsA(node, RangeTblRef))
+		return false;
+	if (IsA(node, TargetEntry))
+		return visit((Node *) ((TargetEntry *) node)->expr, context);
+	if (IsA(node, List) || IsA(node, FromExpr))
+		return expression_tree_walker(node, visit, context);
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, visit, context, 0);
+	return visit_expression(node, context);
 }
 
 void
