@@ -12,7 +12,7 @@ UNION ALL SELECT 1, b::bsi64::bytea FROM narrow
 UNION ALL SELECT 3, b::bytea FROM narrow
 UNION ALL SELECT 4, ' {1:10, -2 : -3,"70000": 0, 4294967296:9223372036854775807}';
 
-CREATE AGGREGATE partial_sum(bsi_partial) (STYPE = bsi_partial, SFUNC = bsi_sum_combine, FINALFUNC = bsi_partial_final);
+CREATE AGGREGATE partial_sum(bsi_partial) (STYPE = bsi_partial, SFUNC = bsi_sum_combine);
 
 -- Takes an accepted index through the operations, and checks them against its rows.
 CREATE FUNCTION use_bsi(v bsi64) RETURNS void LANGUAGE plpgsql AS $$
