@@ -51,7 +51,7 @@ def many_groups(db, groups, ids):
     ratio = db.value("SELECT size::float8 / pg_total_relation_size(source) FROM bitkit_rollups")
     report(f"{groups:,} groups: size", f"{ratio:.2f}x the table's, after 20 batches of {groups:,}", "1x", ratio <= 1)
     race_inserts(db, f"{groups:,} groups: insert {4 * groups:,}", rows(4 * groups), 1, 0.25)
-    race_inserts(db, f"{groups:,} groups: insert one row", f"VALUES (random() * {ids}, random() * {groups})", 1000, 0.5)
+    race_inserts(db, f"{groups:,} groups: insert one row", f"VALUES (random() * {ids}, random() * {groups})", 1000, 0.3)
 
 
 def many_parts(db, inserts, ids):
