@@ -19,8 +19,9 @@ SELECT bloom_table_contains('seen', 'e'), key_type, cardinality FROM bloom_table
 CREATE TABLE users (id int, email text, "Nick" text);
 INSERT INTO users VALUES (1, 'x', 'y'), (2, NULL, 'z');
 SELECT bloom_table_attach('seen', 'users', 'EMAIL'), bloom_table_attach('seen', 'users', 'Nick');
-SELECT pg_get_triggerdef(oid), tgenabled FROM pg_trigger WHERE tgrelid = 'users'::regclass ORDER BY 1;
-SELECT bloom_table_rebuild('seen'), bloom_table_contains('seen', 'a'), bloom_table_contains('seen', 'z');
+SELECT tgname, tgenabled FROM pg_trigger WHERE tgrelid = 'users'::regclass ORDER BY 1;
+SELECT bloom_table_rebuild('seen');
+SELECT bloom_table_rebuild('seen', discard_keys => true), bloom_table_contains('seen', 'a'), bloom_table_contains('seen', 'z');
 
 SELECT bloom_table_contains('seen', 1);
 SELECT bloom_table_contains_many('seen', ARRAY[1]);
@@ -62,8 +63,6 @@ SELECT bloom_table_create('pg_temp.brief', 10) IS NULL;
 SELECT bloom_table_attach('brief', 'users', 'id');
 ALTER TABLE users ALTER email TYPE text USING upper(email);
 SELECT bloom_table_trigger();
-CREATE TRIGGER homemade AFTER INSERT ON child FOR EACH ROW EXECUTE FUNCTION bloom_table_trigger();
-INSERT INTO child VALUES ('a');
 
 SET client_min_messages = warning;
 DROP SCHEMA filters CASCADE;

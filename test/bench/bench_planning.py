@@ -1,32 +1,44 @@
-"""What the loaded library costs queries that do not use it, in instructions. It needs valgrind.
-
-The server runs in single-user mode, which leaves out the work of a connection, so the share is a little too high.
-"""
+"""What the loaded library costs queries that do not use it, in a backend's instructions. It needs valgrind."""
 
 import re
-import shutil
 import subprocess
 
-from support import TOP, Cluster
+import psycopg
+from support import TOP, Cluster, wait_for
 from timing import report
 
 STATEMENTS = 500
 QUERIES = {
-    "pgbench -S": ("SELECT abalance FROM pgbench_accounts WHERE aid = {}", 2),
-    "a small GROUP BY": ("SELECT bid, count(*) FROM pgbench_tellers WHERE tid < {} GROUP BY 1", None),
+    "the statement of pgbench -S": ("SELECT abalance FROM pgbench_accounts WHERE aid = {};", 2),
+    "a small GROUP BY": ("SELECT bid, count(*) FROM pgbench_tellers WHERE tid < {} GROUP BY 1;", None),
 }
+VALGRIND = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null", "--log-file=%p.log"]
+
+
+def accepts_connections(cluster):
+    try:
+        cluster.connect().close()
+    except psycopg.OperationalError:
+        return False
+    return True
 
 
 def instructions(cluster, statements):
-    valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]
-    command = [TOP / "test/unprivileged", cluster.folder, *valgrind, "postgres", "--single", "-D", "data", "postgres"]
-    done = subprocess.run(command, input="\n".join(statements) + "\n", capture_output=True, text=True, check=True)
-    assert "ERROR" not in done.stderr, done.stderr
-    return int(re.search(r"I\s+refs:\s*([\d,]+)", done.stderr)[1].replace(",", ""))
+    """Of a backend that runs these, as valgrind logs them when it exits."""
+
+    def logged():
+        return re.search(r"I\s+refs:\s*([\d,]+)\n", log.read_text())
+
+    with cluster.connect() as db:
+        log = cluster.folder / f"{db.info.backend_pid}.log"
+        for statement in statements:
+            db.execute(statement)
+    wait_for(logged)
+    return int(logged()[1].replace(",", ""))
 
 
 def per_statement(cluster, first, query):
-    """The difference between a long run and a short one leaves out starting up and filling the caches."""
+    """The difference between a long session and a short one leaves out starting up and filling the caches."""
     short, long = (
         instructions(cluster, [first, *(query.format(1 + i * 97) for i in range(count))])
         for count in [20, 20 + STATEMENTS]
@@ -34,16 +46,26 @@ def per_statement(cluster, first, query):
     return (long - short) / STATEMENTS
 
 
+def measure(cluster):
+    wait_for(lambda: accepts_connections(cluster))
+    instructions(cluster, [])  # the first backend also writes the catalog's cache file
+    for name, (query, target) in QUERIES.items():
+        plain, loaded = (per_statement(cluster, first, query) for first in ["SELECT 1", "LOAD 'bitkit'"])
+        extra = 100 * (loaded / plain - 1)
+        figures = f"{loaded:,.0f} instructions against {plain:,.0f}, {extra:+.2f}%"
+        report(name, figures, target and f"{target}%", target is None or extra <= target)
+
+
 def run(scale):
-    if not shutil.which("valgrind"):
-        raise RuntimeError("valgrind is not installed")
-    with Cluster() as cluster:
+    with Cluster("autovacuum = off\nlog_min_messages = panic") as cluster:
         cluster.run("pgbench", "-iq", "-h", cluster.folder, "-U", "postgres", "postgres")
         with cluster.connect() as db:
             db.execute("CREATE EXTENSION bitkit; SELECT bitkit_accelerate('pgbench_history')")
         cluster.stop()
-        for name, (query, target) in QUERIES.items():
-            plain, loaded = (per_statement(cluster, first, query) for first in ["SELECT 1", "LOAD 'bitkit'"])
-            extra = 100 * (loaded / plain - 1)
-            figures = f"{loaded:,.0f} instructions against {plain:,.0f}, {extra:+.2f}%"
-            report(name, figures, target and f"{target}%", target is None or extra <= target)
+        with subprocess.Popen(
+            [TOP / "test/unprivileged", cluster.folder, *VALGRIND, "postgres", "-D", "data"]
+        ) as server:
+            try:
+                measure(cluster)
+            finally:
+                server.terminate()

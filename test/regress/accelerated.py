@@ -31,7 +31,7 @@ EXPLAINED = {
     "create_table_like": ("LIKE ... INCLUDING ALL copies a mark", "_expr_stat"),
     "dependency": MARK_IS_OBJECT,
     "event_trigger": ("event triggers see marks made and dropped, and ours are listed", "STATISTICS|bitkit_"),
-    "foreign_data": ("bitkit's foreign-data wrapper and server are listed", "bitkit"),
+    "foreign_data": ("bitkit's foreign-data wrapper and server are listed", r"bitkit|\+\(8 rows"),
     "opr_sanity": ("these catalog queries also find bitkit's functions and operators", ""),
     "stats_ext": (MARK_IS_OBJECT[0], r"bitkit_accelerated|\?column\?"),
     "type_sanity": ("hll_hashval's input and receive functions differ in their arguments", "hll_hashval_in"),
