@@ -203,7 +203,7 @@ def test_a_rebuild_that_mends_triggers_does_not_deadlock_with_a_writer(db, other
     db.execute("SELECT bloom_table_create('g', 10); SELECT bloom_table_attach('g', 't', 'id')")
     db.execute("ALTER TABLE t ENABLE TRIGGER ALL; ALTER TABLE u ENABLE TRIGGER ALL")
     for session in [db, other]:
-        session.execute("SET lock_timeout = '20s'; SET deadlock_timeout = 10")
+        session.execute("SET lock_timeout = '20s'")
     other.execute(f"BEGIN; {first}")
     with ThreadPoolExecutor() as pool:
         rebuilding = pool.submit(db.execute, "SELECT bloom_table_rebuild('f'), bloom_table_rebuild('g')")

@@ -9,7 +9,7 @@ ROARING = """
     {rb}_range_cardinality(v, 1, 4000000000);
     {rb}_longest_run(v); {rb}_run_ending_at(v, {rb}_max(v)); {rb}_select(v, 1000000000000, 1, true);
     {rb}_sample(v, 1000000, 1); {rb}_or_agg(v); {rb}_and_agg(v); {rb}_xor_agg(v) OVER (ROWS 1 PRECEDING);
-    {rb}_atleast_agg(v, 1); {rb}_eval_agg('a and not b', 'a', v); v::bytea::{type}; {type}_send(v)
+    {rb}_atleast_agg(v, 1); {rb}_eval_agg('a and not b?', 'a', v); v::bytea::{type}; {type}_send(v)
 """
 BITSET = """
     #v; v = w; v < w; v @> w; bitset_hash(v); bitset_xor_cardinality(v, w); v & w; v | w; v # w; v - w; v | 0; v - 1;

@@ -61,7 +61,7 @@ def aggregate_calls(db):
     for name, types in signatures:
         columns = [COLUMN.get(type_name, f"a_{type_name}") for type_name in types]
         if name.endswith("_eval_agg"):
-            arguments = ["'(a or b) and not c'", "tag", columns[2]]
+            arguments = ["'(a? or b?) and not c?'", "tag", columns[2], "true"][: len(types)]
         elif name.endswith("_funnel_agg"):
             within = {"bigint": "9000", "interval": "interval '9 hours'"}
             arguments = ["id % 97", columns[1], "ARRAY[tag = 'a', day = 2]", *map(within.get, types[3:])]
