@@ -8,6 +8,7 @@
  */
 #include "prelude.h"
 
+#include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/xact.h"
 #include "commands/prepare.h"
@@ -18,6 +19,7 @@
 #include "tcop/pquery.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
+#include "utils/catcache.h"
 #include "utils/guc.h"
 #include "utils/rel.h"
 
@@ -80,10 +82,27 @@ analyze(RawStmt *statement)
 	return transformTopLevelStmt(parser, statement);
 }
 
+/* From PostgreSQL 17 a refresh has reset search_path by now, so a unique name must do. */
+static Relation
+open_refreshed_view(const RangeVar *name)
+{
+	CatCList *rows = SearchSysCacheList1(RELNAMENSP, CStringGetDatum(name->relname));
+	Oid only = rows->n_members == 1 ? ((Form_pg_class) GETSTRUCT(&rows->members[0]->tuple))->oid
+									: InvalidOid;
+
+	ReleaseSysCacheList(rows);
+	return OidIsValid(only) ? relation_open(only, AccessShareLock)
+							: relation_openrv(name, AccessShareLock);
+}
+
 static Query *
 materialized_query(const RangeVar *name)
 {
-	Relation view = relation_openrv(name, AccessShareLock);
+	Relation view = open_refreshed_view(name);
+
+	if (view->rd_rel->relkind != RELKIND_MATVIEW)
+		elog(ERROR, "\"%s\" is not the view that is being refreshed", name->relname);
+
 	Query *query = copyObject(linitial_node(Query, view->rd_rules->rules[0]->actions));
 
 	relation_close(view, NoLock);
