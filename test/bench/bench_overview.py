@@ -14,15 +14,19 @@ VISITORS = "count(DISTINCT v.session)"
 
 
 def top(column, join=""):
-    return f"SELECT {column}, {VISITORS} FROM views v {join} WHERE {SHOWN} AND {column} <> '' GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10"
+    return (
+        f"SELECT {column}, {VISITORS} FROM views v {join} WHERE {SHOWN} AND {column} <> ''"
+        " GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10"
+    )
 
 
 WITH_SESSIONS = "JOIN sessions s ON s.session = v.session AND s.site = v.site"
 QUERIES = {
     "page views by day": f"SELECT {DAY}, count(*) FROM views v WHERE {SHOWN} GROUP BY 1 ORDER BY 1",
     "visitors by day": f"SELECT {DAY}, {VISITORS} FROM views v WHERE {SHOWN} GROUP BY 1 ORDER BY 1",
-    "visitors by weekday and hour": f"""SELECT concat(extract(dow FROM {LOCAL}), ':', to_char({LOCAL}, 'HH24')), {VISITORS}
-                                        FROM views v WHERE {SHOWN} GROUP BY 1 ORDER BY 1""",
+    "visitors by weekday and hour": f"""
+        SELECT concat(extract(dow FROM {LOCAL}), ':', to_char({LOCAL}, 'HH24')), {VISITORS}
+        FROM views v WHERE {SHOWN} GROUP BY 1 ORDER BY 1""",
     "top pages": top("v.path"),
     "top referrers": top("v.referrer"),
     "top browsers": top("s.browser", WITH_SESSIONS),

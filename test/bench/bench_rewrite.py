@@ -9,7 +9,8 @@ from timing import draw, prepare, report, time_query
 
 DAY = "(at AT TIME ZONE 'Europe/Paris')::date AS day"
 ROLLUPS = {
-    "by_day": f"SELECT {DAY}, action, count(DISTINCT uid) uids, count(DISTINCT visitor) visitors FROM visits GROUP BY 1, 2",
+    "by_day": f"SELECT {DAY}, action, count(DISTINCT uid) uids, count(DISTINCT visitor) visitors"
+    " FROM visits GROUP BY 1, 2",
     "by_country": f"SELECT {DAY}, action, country, count(DISTINCT visitor) visitors FROM visits GROUP BY 1, 2, 3",
 }
 JOIN = "visitors by plan, through a join"
@@ -21,14 +22,16 @@ MOST_PLANNING_MS = 0.3
 # Its bitmaps hold only integers, so they stand in for the uuids too.
 BITMAPS = [
     "CREATE MATERIALIZED VIEW days ENGINE = AggregatingMergeTree ORDER BY (day, action) POPULATE AS"
-    " SELECT toDate(at, 'Europe/Paris') AS day, action, groupBitmapState(toUInt32(uid)) AS ids FROM visits GROUP BY 1, 2",
+    " SELECT toDate(at, 'Europe/Paris') AS day, action, groupBitmapState(toUInt32(uid)) AS ids"
+    " FROM visits GROUP BY 1, 2",
     "CREATE MATERIALIZED VIEW countries ENGINE = AggregatingMergeTree ORDER BY (day, action, country) POPULATE AS"
     " SELECT toDate(at, 'Europe/Paris') AS day, action, country, groupBitmapState(toUInt32(uid)) AS ids"
     " FROM visits GROUP BY 1, 2, 3",
     "OPTIMIZE TABLE days FINAL",
     "OPTIMIZE TABLE countries FINAL",
 ]
-RAGGED_BITMAPS = """SELECT groupBitmapMerge(ids) FROM (SELECT ids FROM days WHERE day BETWEEN '2026-02-02' AND '2026-03-02'
+RAGGED_BITMAPS = """SELECT groupBitmapMerge(ids)
+    FROM (SELECT ids FROM days WHERE day BETWEEN '2026-02-02' AND '2026-03-02'
     UNION ALL SELECT groupBitmapState(toUInt32(uid)) FROM visits WHERE at BETWEEN '2026-02-01 07:13:00' AND
     '2026-02-01 22:59:59.999999' OR at BETWEEN '2026-03-02 23:00:00' AND '2026-03-03 16:45:00')"""
 FROM_BITMAPS = {
@@ -125,7 +128,10 @@ def run(scale):
         prepare(plain)
         plain.execute("SET bitkit.enable_batch_scan = off; SET bitkit.enable_rollup_rewrite = off")
         clickhouse = time_clickhouse(db)
-        by_plan = "SELECT count(DISTINCT visitor) n FROM visits JOIN people USING (visitor) WHERE action <> 'click' GROUP BY plan"
+        by_plan = (
+            "SELECT count(DISTINCT visitor) n FROM visits JOIN people USING (visitor)"
+            " WHERE action <> 'click' GROUP BY plan"
+        )
         for name, query in (queries() | {JOIN: f"SELECT sum(n * n) FROM ({by_plan}) s"}).items():
             race_query(name, query, db, plain, clickhouse)
         time_planning(db)

@@ -46,7 +46,8 @@ def test_writes_in_a_cte_a_rule_and_a_trigger(visits):
     assert visits.value(COUNT) == before + 2
     visits.execute(
         f"""CREATE TABLE seen (n bigint);
-            CREATE FUNCTION look() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO seen {COUNT}; RETURN NEW; END $$;
+            CREATE FUNCTION look() RETURNS trigger LANGUAGE plpgsql AS $$
+                BEGIN INSERT INTO seen {COUNT}; RETURN NEW; END $$;
             CREATE TRIGGER look BEFORE INSERT ON visits FOR EACH ROW EXECUTE FUNCTION look();
             INSERT INTO visits (visitor) SELECT gen_random_uuid() FROM generate_series(1, 3)"""
     )
@@ -54,7 +55,10 @@ def test_writes_in_a_cte_a_rule_and_a_trigger(visits):
 
 
 def test_a_generic_plan_decides_by_its_parameters(visits):
-    query = "SELECT date_trunc($1, at AT TIME ZONE $2), count(DISTINCT id) FROM visits WHERE site = $3 AND at >= $4 GROUP BY 1"
+    query = (
+        "SELECT date_trunc($1, at AT TIME ZONE $2), count(DISTINCT id) FROM visits"
+        " WHERE site = $3 AND at >= $4 GROUP BY 1"
+    )
     visits.execute(f"SET plan_cache_mode = force_generic_plan; PREPARE q (text, text, int, timestamptz) AS {query}")
     for arguments, is_used in [
         (["'day'", "'UTC'", "1", "'2026-03-22'"], True),
@@ -192,3 +196,10 @@ def test_on_a_standby():
                 assert route(replica, RAGGED) == "edges"
         finally:
             standby.stop()
+
+
+def test_a_condition_on_a_parameter_guards_the_others(visits):
+    visits.execute("SET plan_cache_mode = force_generic_plan")
+    visits.execute("PREPARE q (int) AS SELECT count(*) FROM visits WHERE $1 <> 0 AND site = 1 / $1")
+    assert [visits.value(f"EXECUTE q ({n})") for n in (0, 1)] == [0, 10000]
+    assert executed_nodes(visits, "EXECUTE q (0)")

@@ -36,10 +36,16 @@ def visits():
         ("SELECT count(DISTINCT id) FILTER (WHERE site = 1), count(DISTINCT id) FROM visits", "rollup"),
         ("SELECT count(DISTINCT id) FILTER (WHERE cents > 9) FROM visits", "plain"),
         ("SELECT rb_to_array(rb_agg(id)), rb_build_agg(id) FILTER (WHERE site = 9) FROM visits", "rollup"),
-        (f"SELECT count(DISTINCT id), count(DISTINCT visitor), count(*), sum(cents) FROM visits WHERE {RAGGED}", "edges"),
+        (
+            f"SELECT count(DISTINCT id), count(DISTINCT visitor), count(*), sum(cents) FROM visits WHERE {RAGGED}",
+            "edges",
+        ),
         (f"SELECT date_trunc('month', at), count(DISTINCT id) FROM visits WHERE {RAGGED} GROUP BY 1", "edges"),
         ("SELECT count(*) FROM visits WHERE at BETWEEN '2026-03-22' AND '2026-04-01 23:59:59.999'", "rollup"),
-        ("SELECT date_trunc('month', at AT TIME ZONE 'Asia/Tokyo'), count(DISTINCT id) FROM visits GROUP BY 1", "edges"),
+        (
+            "SELECT date_trunc('month', at AT TIME ZONE 'Asia/Tokyo'), count(DISTINCT id) FROM visits GROUP BY 1",
+            "edges",
+        ),
         ("SELECT (at AT TIME ZONE 'Asia/Tokyo')::date, count(DISTINCT id) FROM visits GROUP BY 1", "plain"),
         ("SELECT extract(hour FROM at), count(*) FROM visits GROUP BY 1", "plain"),
         ("SELECT count(*) FROM visits WHERE at - '2026-03-20' < '3 days'", "plain"),
@@ -58,18 +64,26 @@ def visits():
         (f"SELECT count(DISTINCT id) FROM visits WHERE id IN ({CLICKED} ORDER BY at LIMIT 9)", "plain"),
         (f"SELECT count(DISTINCT id) FROM visits WHERE id NOT IN ({CLICKED})", "plain"),
         (f"SELECT count(*) FROM visits WHERE id IN ({CLICKED})", "plain"),
-        ("SELECT site, count(DISTINCT id) FROM visits a WHERE NOT EXISTS (SELECT FROM visits WHERE id = a.id) GROUP BY 1", "rollup"),
+        (
+            "SELECT site, count(DISTINCT id) FROM visits a WHERE NOT EXISTS (SELECT"
+            " FROM visits WHERE id = a.id) GROUP BY 1",
+            "rollup",
+        ),
         ("SELECT seats, count(DISTINCT visitor) FROM visits JOIN people USING (visitor) GROUP BY 1", "rollup"),
         ("SELECT seats, count(DISTINCT visitor) FROM visits LEFT JOIN people USING (visitor) GROUP BY 1", "rollup"),
         ("SELECT seats, count(DISTINCT visitor) FROM visits RIGHT JOIN people USING (visitor) GROUP BY 1", "plain"),
         ("SELECT seats, count(*) FROM visits JOIN people USING (visitor) GROUP BY 1", "plain"),
         ("SELECT 6 / seats, count(DISTINCT visitor) FROM visits JOIN people USING (visitor) GROUP BY 1", "plain"),
-        ("SELECT name, count(*), sum(cents) FROM visits JOIN (VALUES (1, 'a'), (1, 'b'), (1, 'b')) s (site, name) USING (site) GROUP BY 1", "rollup"),
+        (
+            "SELECT name, count(*), sum(cents) FROM visits"
+            " JOIN (VALUES (1, 'a'), (1, 'b'), (1, 'b')) s (site, name) USING (site) GROUP BY 1",
+            "rollup",
+        ),
         ("SELECT 6 / site, count(*) FROM visits WHERE site > 0 GROUP BY 1", "rollup"),
         ("SELECT sum(6 / site) FILTER (WHERE site > 0) FROM visits", "rollup"),
         ("WITH gone AS (DELETE FROM visits WHERE false) SELECT count(DISTINCT id) FROM visits", "rollup"),
     ],
-)  # fmt: skip
+)
 def test_query(visits, query, expected):
     assert route(visits, query) == expected
 
@@ -167,7 +181,11 @@ def test_only_is_respected(table):
 
 def test_bitmaps_in_a_rollup_serve_distinct_counts(table):
     table.execute("SELECT rb_dictionary_create('numbers', 'uuid')")
-    create(table, "SELECT (at AT TIME ZONE 'UTC')::date AS day, rb_agg(id) a, rb_agg(rb_id('numbers', visitor)) b FROM visits GROUP BY 1")  # fmt: skip
+    create(
+        table,
+        "SELECT (at AT TIME ZONE 'UTC')::date AS day, rb_agg(id) a, rb_agg(rb_id('numbers', visitor)) b"
+        " FROM visits GROUP BY 1",
+    )
     assert route(table, f"SELECT count(DISTINCT id), count(DISTINCT visitor) FROM visits WHERE {RAGGED}") == "edges"
     assert route(table, f"SELECT rb_to_array(rb_agg(rb_id('numbers', visitor))) FROM visits WHERE {RAGGED}") == "edges"
 
@@ -176,6 +194,8 @@ def test_text_and_padded_text_are_counted_by_their_own_equality(table):
     table.execute("ALTER TABLE visits ADD login text; UPDATE visits SET login = id % 9 || repeat(' ', site)")
     create(table, "SELECT count(DISTINCT login) FROM visits", "a")
     assert route(table, "SELECT count(DISTINCT login::bpchar) FROM visits") == "plain"
+    table.execute("CREATE TABLE codes AS SELECT '1'::char(4) AS code; ANALYZE codes")
+    assert route(table, "SELECT count(DISTINCT login) FROM visits JOIN codes ON login::varchar = code") == "plain"
     table.execute("SELECT bitkit_rollup_drop('a')")
     create(table, "SELECT count(DISTINCT login::bpchar) FROM visits", "b")
     assert route(table, "SELECT count(DISTINCT login::bpchar) FROM visits") == "rollup"

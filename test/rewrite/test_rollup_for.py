@@ -42,11 +42,24 @@ def explain(db, query):
     [
         (VISITORS, "SELECT count(*)"),
         ("SELECT at::date, count(DISTINCT id) FROM buys GROUP BY 1", "action, (at AT TIME ZONE 'UTC')::date AS day"),
-        ("SELECT to_char(date_trunc('week', at AT TIME ZONE 'Europe/Paris'), 'YYYY-MM-DD'), avg(cents) FROM visits GROUP BY 1", "'Europe/Paris')::date"),
-        ("SELECT floor(extract(epoch FROM at) / 21600) * 21600, count(cents) FROM visits GROUP BY 1", "date_trunc('hour'"),
+        (
+            "SELECT to_char(date_trunc('week', at AT TIME ZONE 'Europe/Paris'), 'YYYY-MM-DD'), avg(cents)"
+            " FROM visits GROUP BY 1",
+            "'Europe/Paris')::date",
+        ),
+        (
+            "SELECT floor(extract(epoch FROM at) / 21600) * 21600, count(cents) FROM visits GROUP BY 1",
+            "date_trunc('hour'",
+        ),
         ("SELECT date_trunc('hour', at AT TIME ZONE 'Asia/Kolkata'), count(*) FROM visits GROUP BY 1", "30 minutes"),
-        ("SELECT props->>'os', sum(CASE WHEN action = 'buy' THEN cents ELSE 0 END) FROM visits GROUP BY 1", "(props ->> 'os'::text) AS props, action"),
-        ("SELECT count(DISTINCT id) FILTER (WHERE site = 1) FROM visits WHERE visitor IS NOT NULL", "(visitor IS NOT NULL) AS visitor, site"),
+        (
+            "SELECT props->>'os', sum(CASE WHEN action = 'buy' THEN cents ELSE 0 END) FROM visits GROUP BY 1",
+            "(props ->> 'os'::text) AS props, action",
+        ),
+        (
+            "SELECT count(DISTINCT id) FILTER (WHERE site = 1) FROM visits WHERE visitor IS NOT NULL",
+            "(visitor IS NOT NULL) AS visitor, site",
+        ),
         ("SELECT DISTINCT action FROM visits", "SELECT action, count(*)"),
         ("SELECT DISTINCT site, id FROM visits", "count(DISTINCT id)"),
         ("SELECT count(*) FROM (SELECT DISTINCT visitor FROM buys) s", "SELECT action, count(*)"),
@@ -55,7 +68,7 @@ def explain(db, query):
         ("SELECT plan, count(DISTINCT visitor) FROM people JOIN visits USING (visitor) GROUP BY 1", "SELECT count(*)"),
         ("SELECT name, count(*), #rb_agg(id) FROM visits JOIN sites USING (site) GROUP BY 1", "SELECT site, count(*)"),
     ],
-)  # fmt: skip
+)
 def test_the_rollup_serves_its_query(visits, query, keys):
     assert keys in rollup_for(visits, query)
     assert route(visits, query) in ("rollup", "edges")
@@ -82,7 +95,8 @@ def test_a_dry_run_gives_a_query_and_estimates_and_changes_nothing(visits):
 
 def test_groups_are_estimated_from_a_sample_of_a_large_table(visits):
     visits.execute(
-        """CREATE TABLE wide WITH (fillfactor = 10) AS SELECT at, id, id % 20 AS country, id % 40 AS city, repeat('x', 60)
+        """CREATE TABLE wide WITH (fillfactor = 10) AS
+           SELECT at, id, id % 20 AS country, id % 40 AS city, repeat('x', 60)
            FROM visits ORDER BY at"""
     )
     report = rollup_for(visits, "SELECT at::date, country, city, count(*) FROM wide GROUP BY 1, 2, 3")
@@ -155,7 +169,7 @@ def test_it_takes_the_tables_owner(prepared):
         ("", "SELECT * FROM visits", "no step"),
         ("SELECT bitkit_rollup_create('total', $$" + VISITORS + "$$)", VISITORS, "costs less"),
     ],
-)  # fmt: skip
+)
 def test_explain_says_why_not(visits, before, query, reason):
     visits.execute(f"{DAILY}; {before}")
     lines = explain(visits, query)

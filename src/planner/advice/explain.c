@@ -53,8 +53,9 @@ why_unused(const BkInspection *inspection, BkRollup *rollup)
 	forboth (view, inspection->passed_over, reason, inspection->reasons)
 		if (lfirst_oid(view) == rollup->view)
 			return lfirst(reason);
-	return bk_why_unusable(rollup) != NULL ? bk_why_unusable(rollup)
-										   : "no step of the query suits a rollup. " BK_NO_QUESTION;
+	return bk_why_never_used(rollup) != NULL
+			   ? bk_why_never_used(rollup)
+			   : "no step of the query suits a rollup. " BK_NO_QUESTION;
 }
 
 static char *

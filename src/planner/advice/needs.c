@@ -282,7 +282,7 @@ need_question(BkNeeds *needs, const BkQuestion *question)
 		if (id == NULL && question->aggregates == NIL && can_be_kept((Node *) join->main_value) &&
 			reads_wide_column(needs, (Node *) join->main_value))
 			need_ids(needs, id = join->main_value);
-		if (id == NULL || !equal(bk_bare_value(id), bk_bare_value(join->main_value)))
+		if (id == NULL || !equal(bk_bare_id(id), bk_bare_id(join->main_value)))
 			(void) need_keys((Node *) join->main_value, needs);
 		else if (join->use != NULL && join->use->table == needs->use->table)
 		{

@@ -122,7 +122,7 @@ static Expr *
 id_of_want(const BkWant *want)
 {
 	List *branches = bk_branches_of(want);
-	Expr *id = branches == NIL ? bk_bare_value(linitial(want->arguments)) : NULL;
+	Expr *id = branches == NIL ? bk_bare_id(linitial(want->arguments)) : NULL;
 	ListCell *item;
 
 	check_stack_depth();
@@ -195,15 +195,16 @@ match_joins(BkMatch *match, const BkQuestion *question, Expr **id)
 		const BkJoin *join = lfirst(item);
 		BkPartner partner = {join, .varno = BK_FIRST_JOIN + foreach_current_index(item)};
 
-		if (join->rel != NULL && join->equality != BK_EQUALITY_PADDED &&
-			bk_cannot_fail(join->value) && bk_add_cuts(&match->main.cuts, join->main_value))
+		if (join->rel != NULL && bk_cannot_fail(join->value) &&
+			bk_add_cuts(&match->main.cuts, join->main_value))
 		{
 			match->dimensions = lappend_int(match->dimensions, foreach_current_index(item));
-			plan->groups.join_values = lappend(plan->groups.join_values, join->main_value);
-			plan->rows.join_values = lappend(plan->rows.join_values, join->main_value);
+			plan->groups.join_values =
+				lappend(plan->groups.join_values, bk_as_key(join->main_value));
+			plan->rows.join_values = lappend(plan->rows.join_values, bk_as_key(join->main_value));
 			continue;
 		}
-		if ((*id != NULL ? !equal(bk_bare_value(*id), bk_bare_value(join->main_value))
+		if ((*id != NULL ? !equal(bk_bare_id(*id), bk_bare_id(join->main_value))
 						 : question->aggregates != NIL) ||
 			(join->value != NULL && !bk_cannot_fail(join->value)))
 			return refuse(match,
@@ -252,7 +253,7 @@ match_keys(BkMatch *match, const BkQuestion *question, const List *keys, Expr **
 		else if (match_key(match, key, equality))
 			match->outputs = lappend(match->outputs, output);
 		else if (question->aggregates != NIL || listed != NIL || bk_as_key(key) != key ||
-				 (*id != NULL && !equal(bk_bare_value(*id), bk_bare_value(key))))
+				 (*id != NULL && !equal(bk_bare_id(*id), bk_bare_id(key))))
 			return false;
 		else
 		{

@@ -95,19 +95,10 @@ bk_why_never_used(BkRollup *rollup)
 
 /* A leaf that is yet to be verified soon will be, so that is left for the executor to see. */
 const char *
-bk_why_unusable(BkRollup *rollup)
+bk_why_not_live(BkRollup *rollup)
 {
 	BkFollower *follower = &rollup->follower;
 	List *unproved;
-
-	if (!bk_try_lock_rollup(rollup))
-		return "another session is changing it";
-
-	const char *obstacle = bk_why_never_used(rollup);
-
-	if (obstacle != NULL)
-		return obstacle;
-
 	BkProblem problem =
 		bk_examine(follower, bk_latest_records(follower), bk_followed_leaves(follower), &unproved);
 

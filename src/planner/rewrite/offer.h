@@ -35,8 +35,8 @@ bk_bare_value(Expr *value)
 	return bk_without_widening(value);
 }
 
-/* Why the rollup could answer no query of this session, or NULL. They read no part. */
-extern const char *bk_why_unusable(BkRollup *rollup);
-extern const char *bk_why_never_used(BkRollup *rollup); /* even if it were live */
+/* Each gives a reason why the rollup can answer no query of this session, or NULL. */
+extern const char *bk_why_never_used(BkRollup *rollup);
+extern const char *bk_why_not_live(BkRollup *rollup);
 
 #endif

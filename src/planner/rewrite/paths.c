@@ -1,6 +1,8 @@
 /* Choosing among the rollups that can answer, and offering the best to the planner. */
 #include "prelude.h"
 
+#include <float.h>
+
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
@@ -58,7 +60,8 @@ is_any_table(pg_attribute_unused() Oid table)
 static const BkOffer *
 consider(PlannerInfo *root, BkRollup *rollup)
 {
-	const char *obstacle = bk_why_unusable(rollup);
+	const char *obstacle =
+		bk_try_lock_rollup(rollup) ? bk_why_never_used(rollup) : "another session is changing it";
 
 	root->glob->relationOids = list_concat(
 		root->glob->relationOids, list_make3_oid(rollup->view, rollup->parts, rollup->state));
@@ -68,17 +71,24 @@ consider(PlannerInfo *root, BkRollup *rollup)
 	return NULL;
 }
 
+/* The slower tests are spared a rollup that loses even without its edges, unless somebody asks. */
 static Way *
-way_of_match(BkMatch *match, BkRollup *rollup)
+way_of_match(BkMatch *match, BkRollup *rollup, Cost to_beat)
 {
-	const char *obstacle = bk_why_unfit(match);
+	PlannerInfo *root = match->main.use->root;
+	Cost cost = match->obstacle == NULL ? bk_groups_cost(&match->main, rollup) : 0;
+
+	if (cost >= to_beat && bk_inspection_of(root) == NULL)
+		return NULL;
+
+	const char *obstacle = bk_why_unfit(match) != NULL ? match->obstacle : bk_why_not_live(rollup);
 	Way *way = palloc(sizeof(Way));
 
-	bk_note_reason(match->main.use->root, rollup->view,
+	bk_note_reason(root, rollup->view,
 				   obstacle != NULL ? obstacle : "it could answer, but another plan costs less");
 	if (obstacle != NULL)
 		return NULL;
-	*way = (Way){bk_reading_cost(&match->main, rollup), match, .rollup = rollup};
+	*way = (Way){cost + bk_edges_cost(&match->main), match, .rollup = rollup};
 	return way;
 }
 
@@ -117,8 +127,8 @@ way_of_partner(PlannerInfo *root, const BkPartner *partner, const BkAnswer *numb
 		const BkOffer *offer = consider(root, lfirst(item));
 
 		if (offer != NULL)
-			best = cheaper(best,
-						   way_of_match(bk_match_partner(partner, numbering, offer), lfirst(item)));
+			best = cheaper(best, way_of_match(bk_match_partner(partner, numbering, offer),
+											  lfirst(item), best != NULL ? best->cost : DBL_MAX));
 	}
 	return best;
 }
@@ -167,7 +177,9 @@ best_choice(const List *questions)
 		foreach (item, bk_rollups_of_table(question->main->table))
 		{
 			const BkOffer *offer = consider(question->grouping->root, lfirst(item));
-			Way *way = offer != NULL ? way_of_match(bk_match(question, offer), lfirst(item)) : NULL;
+			Way *way = offer != NULL ? way_of_match(bk_match(question, offer), lfirst(item),
+													best != NULL ? best->cost : DBL_MAX)
+									 : NULL;
 
 			if (way == NULL || (best != NULL && way->cost >= best->cost))
 				continue;
@@ -193,9 +205,9 @@ plan_dimensions(const Choice *choice, BkAnswerPlan *plan, List **children, List 
 		const Way *way = lfirst(item);
 		BkDimensionPlan *dimension = palloc(sizeof(BkDimensionPlan));
 
-		*dimension =
-			(BkDimensionPlan){join->type, join->equality,
-							  (Expr *) bk_to_placeholders((Node *) join->value, way->columns)};
+		*dimension = (BkDimensionPlan){
+			join->type, join->equality == BK_EQUALITY_PADDED ? BK_EQUALITY_VARLENA : join->equality,
+			(Expr *) bk_to_placeholders((Node *) bk_as_key(join->value), way->columns)};
 		plan->dimensions = lappend(plan->dimensions, dimension);
 		*children = lappend(*children, way->child);
 		*columns = list_concat(*columns, way->columns);

@@ -155,6 +155,19 @@ keeps_all_values(const Query *query)
 		   query->limitOffset == NULL && query->rowMarks == NIL;
 }
 
+/* Otherwise a group would show only one of the spellings that are equal. */
+static bool
+groups_by_bytes(const Query *query)
+{
+	ListCell *item;
+
+	foreach (item, list_concat_copy(query->groupClause, query->distinctClause))
+		if (bk_key_equality_of((Expr *) get_sortgroupclause_expr(lfirst(item), query->targetList),
+							   lfirst_node(SortGroupClause, item)->eqop) == BK_EQUALITY_OTHER)
+			return false;
+	return true;
+}
+
 /* If a subquery's column has all the values of an expression over one table, gives both. */
 static BkTableUse *
 use_inside(const RelOptInfo *subquery, AttrNumber column, Expr **value)
@@ -162,7 +175,8 @@ use_inside(const RelOptInfo *subquery, AttrNumber column, Expr **value)
 	PlannerInfo *root = subquery->subroot;
 
 	if (root == NULL || subquery->baserestrictinfo != NIL || !keeps_all_values(root->parse) ||
-		root->parse->setOperations != NULL || root->hasHavingQual || column <= 0)
+		root->parse->setOperations != NULL || root->hasHavingQual || column <= 0 ||
+		!groups_by_bytes(root->parse))
 		return NULL;
 
 	List *rels = base_relations(root, root->all_baserels);
@@ -390,17 +404,14 @@ counts_rows_of_set(const Aggref *aggregate)
 			  bk_distinct_equality(aggregate) != BK_EQUALITY_OTHER)));
 }
 
-/* The one clause by which a subquery makes its first column distinct, or NULL. */
-static const SortGroupClause *
-distinct_clause(const Query *query)
+static bool
+has_distinct_first_column(const Query *query)
 {
 	const List *clauses = query->distinctClause != NIL ? query->distinctClause : query->groupClause;
-	const SortGroupClause *clause = list_length(clauses) == 1 ? linitial(clauses) : NULL;
 
-	return clause != NULL && clause->tleSortGroupRef ==
-								 linitial_node(TargetEntry, query->targetList)->ressortgroupref
-			   ? clause
-			   : NULL;
+	return list_length(clauses) == 1 &&
+		   linitial_node(SortGroupClause, clauses)->tleSortGroupRef ==
+			   linitial_node(TargetEntry, query->targetList)->ressortgroupref;
 }
 
 /* SELECT count(*) FROM (SELECT DISTINCT id ...), or the same of a set operation. */
@@ -422,14 +433,9 @@ question_about_set(const BkGrouping *grouping, RelOptInfo *rel)
 		return !rel->subroot->hasRecursion && add_arms(question, rel->subroot, inner->setOperations)
 				   ? question
 				   : NULL;
-
-	const SortGroupClause *clause = distinct_clause(inner);
-
-	question->main = clause != NULL ? use_inside(rel, 1, &question->set_of) : NULL;
-	return question->main != NULL &&
-				   bk_value_equality(question->set_of, clause->eqop) != BK_EQUALITY_OTHER
-			   ? question
-			   : NULL;
+	question->main =
+		has_distinct_first_column(inner) ? use_inside(rel, 1, &question->set_of) : NULL;
+	return question->main != NULL ? question : NULL;
 }
 
 List *

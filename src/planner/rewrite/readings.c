@@ -96,8 +96,8 @@ count_parts(const BkRollup *rollup, double *pages)
 }
 
 /* Without an index, any edge costs a scan of all that the query selects. */
-static Cost
-edge_cost(const BkDraft *draft)
+Cost
+bk_edges_cost(const BkDraft *draft)
 {
 	const BkTableUse *use = draft->use;
 	double share = draft->edge_share;
@@ -111,7 +111,7 @@ edge_cost(const BkDraft *draft)
 }
 
 Cost
-bk_reading_cost(const BkDraft *draft, const BkRollup *rollup)
+bk_groups_cost(const BkDraft *draft, const BkRollup *rollup)
 {
 	const BkTableUse *use = draft->use;
 	double pages, parts = count_parts(rollup, &pages);
@@ -136,7 +136,7 @@ bk_reading_cost(const BkDraft *draft, const BkRollup *rollup)
 
 	return SETUP_TUPLES * cpu_tuple_cost + share * pages * seq_page_cost +
 		   passes * parts * (cpu_operator_cost / 4 + share * PART_TUPLES * cpu_tuple_cost) +
-		   sets * use->rel->rows * ID_OPERATORS * cpu_operator_cost + edge_cost(draft);
+		   sets * use->rel->rows * ID_OPERATORS * cpu_operator_cost;
 }
 
 List *

@@ -11,7 +11,10 @@ extern const char *bk_why_unfit(BkMatch *match);
 extern bool bk_has_index_on(const BkTableUse *use, const Var *column);
 
 /* The rollup must be locked. */
-extern Cost bk_reading_cost(const BkDraft *draft, const BkRollup *rollup);
+extern Cost bk_groups_cost(const BkDraft *draft, const BkRollup *rollup);
+
+/* It comes after bk_why_unfit(). */
+extern Cost bk_edges_cost(const BkDraft *draft);
 
 /* `joined` are the columns of the dimensions. */
 extern BkReadingPlan *bk_finish_reading(const BkDraft *draft, const BkRollup *rollup,

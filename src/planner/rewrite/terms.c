@@ -121,21 +121,26 @@ bk_branches_of(const BkWant *want)
 	return branches;
 }
 
+static bool
+is_padded(const void *value)
+{
+	return getBaseType(exprType(value)) == BPCHAROID;
+}
+
+Expr *
+bk_bare_id(Expr *id)
+{
+	return is_padded(id) == is_padded(bk_bare_value(id)) ? bk_bare_value(id) : id;
+}
+
 Expr *
 bk_as_key(Expr *id)
 {
 	Oid collation = exprCollation((Node *) id);
 
-	return getBaseType(exprType((Node *) id)) != BPCHAROID
-			   ? id
-			   : (Expr *) makeFuncExpr(F_TEXT_BPCHAR, TEXTOID, list_make1(id), collation, collation,
-									   COERCE_EXPLICIT_CAST);
-}
-
-static bool
-is_padded(const void *value)
-{
-	return getBaseType(exprType(value)) == BPCHAROID;
+	return !is_padded(id) ? id
+						  : (Expr *) makeFuncExpr(F_TEXT_BPCHAR, TEXTOID, list_make1(id), collation,
+												  collation, COERCE_EXPLICIT_CAST);
 }
 
 static bool

@@ -49,6 +49,9 @@ extern bool bk_add_answer(BkDraft *draft, BkWant want, Expr *call);
 /* The same for what needs only the values of keys: an Aggref, or an ungrouped column. */
 extern bool bk_add_answer_of_keys(BkDraft *draft, Expr *output);
 
+/* Two ids are the same if these are equal(). A cast that changes what is equal stays. */
+extern Expr *bk_bare_id(Expr *id);
+
 /* The value that a dictionary has for a counted one. */
 extern Expr *bk_as_key(Expr *id);
 

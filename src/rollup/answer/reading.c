@@ -1,7 +1,7 @@
 /* Reading one table of a query. */
 #include "prelude.h"
 
-#include "storage/lmgr.h"
+#include "optimizer/optimizer.h"
 #include "utils/acl.h"
 #include "utils/rls.h"
 
@@ -54,7 +54,12 @@ static void
 prepare(BkReading *reading)
 {
 	const BkReadingPlan *plan = reading->plan;
+	ListCell *item;
 
+	foreach (item, plan->groups.conditions)
+		if (!contain_var_clause(lfirst(item)))
+			reading->gates =
+				lappend(reading->gates, bk_expression_compile(reading->evaluator, lfirst(item)));
 	reading->key_values = ExecInitExprList(plan->key_values, reading->evaluator->parent);
 	reading->group_work = bk_work_compile(&reading->shop, &plan->groups);
 	reading->safe_conditions = bk_compile_all(reading->evaluator, plan->time.safe_conditions);
@@ -203,9 +208,21 @@ read_child(BkReading *reading)
 	return rows.count > 0 ? TOO_LARGE : NULL;
 }
 
+/* Conditions that read no column come first, as they may guard the values of the others. */
+static bool
+may_have_rows(BkReading *reading)
+{
+	HeapTupleHeader no_columns = NULL;
+
+	return bk_apply_conditions(reading->gates, &(BkBatch){&no_columns, .count = 1});
+}
+
 static const char *
 read_rollup(BkReading *reading, Cost budget)
 {
+	if (!may_have_rows(reading))
+		return NULL;
+
 	const BkReadingPlan *plan = reading->plan;
 	List *own = bk_evaluate_key_conditions(plan->key_shapes, reading->key_values,
 										   reading->evaluator->context);

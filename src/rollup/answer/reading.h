@@ -16,6 +16,7 @@ typedef struct BkReading
 	/* Made when they are first needed. */
 	BkGroupScan *scan;
 	struct BkTimes *times;
+	List *gates;
 	List *key_values;
 	List *safe_conditions;
 	BkWork *group_work;
