@@ -54,6 +54,8 @@ class World:
         buckets = [f"({local})::date", f"date_trunc('day', {local})", f"date_bin('12 hours', {local}, '2000-01-01')"]
         if self.time_type == "date":
             buckets = ["at", "date_trunc('week', at::timestamp)"]
+        if self.time_type == "timestamptz":
+            buckets.append(f"date_trunc('day', at, '{self.zone}')")
         columns = self.random.sample([*keys, self.random.choice(buckets)], len(keys) + 1)
         measures = [f"count(DISTINCT {id})" for id in self.ids]
         measures += ["sum(cents)", "avg(price)", "rb_agg(small)", "count(*) FILTER (WHERE cents > 9)"]

@@ -116,6 +116,11 @@ def test_an_hour_that_the_clocks_repeat_is_told_apart(table):
     )
 
 
+def test_a_key_may_name_its_zone_in_date_trunc(table):
+    create(table, "SELECT date_trunc('day', at, 'Europe/Paris') AS day, count(*) FROM visits GROUP BY 1")
+    assert route(table, "SELECT (at AT TIME ZONE 'Europe/Paris')::date, count(*) FROM visits GROUP BY 1") == "rollup"
+
+
 def test_null_and_infinite_times(table):
     table.execute(DAILY)
     table.execute(

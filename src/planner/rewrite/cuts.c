@@ -169,6 +169,17 @@ bk_cannot_fail(const void *expression)
 }
 
 static bool
+grows_with_date(Node *key)
+{
+	Oid function = bk_called_function(key);
+
+	return function == F_DATE_TIMESTAMP || function == F_TIMESTAMP_DATE ||
+				   function == F_DATE_TRUNC_TEXT_TIMESTAMP
+			   ? grows_with_date(llast(bk_call_arguments(key)))
+			   : IsA(bk_without_relabeling(key), Var);
+}
+
+static bool
 grows_with_time(Node *key)
 {
 	List *chain =
@@ -192,8 +203,11 @@ grows_with_time(Node *key)
 int
 bk_bucket_key(const List *keys, const Var *time)
 {
+	bool (*grows)(Node *) =
+		getBaseType(time->vartype) == DATEOID ? grows_with_date : grows_with_time;
+
 	for (int i = 0; i < list_length(keys); i++)
-		if (equal(bk_time_column_of(list_nth(keys, i)), time) && grows_with_time(list_nth(keys, i)))
+		if (equal(bk_time_column_of(list_nth(keys, i)), time) && grows(list_nth(keys, i)))
 			return i;
 	return -1;
 }

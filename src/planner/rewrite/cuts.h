@@ -27,7 +27,7 @@ extern bool bk_follows_from_keys(BkCuts *cuts, const void *expression);
 /* Whether an expression of rows that the plain plan may never compute cannot raise an error. */
 extern bool bk_cannot_fail(const void *expression);
 
-/* The place of a key that grows with a timestamp column and is NULL only with it, or -1. */
+/* The place of a key that grows with a time column and is NULL only with it, or -1. */
 extern int bk_bucket_key(const List *keys, const Var *time);
 
 /* Appends what the column is at least, or at most, or both, if the condition says so. */

@@ -124,6 +124,7 @@ with_bucket_condition(BkTimes *times, List *conditions, int64 time, int16 strate
 		return conditions;
 
 	Oid type = TupleDescAttr(times->query->part_layout, times->plan->bucket_key)->atttypid;
+	int64 margin = times->plan->type == DATEOID ? 0 : ZONE_MARGIN;
 	BkKeyCondition *condition = palloc(sizeof(BkKeyCondition));
 
 	*condition = (BkKeyCondition){
@@ -131,7 +132,7 @@ with_bucket_condition(BkTimes *times, List *conditions, int64 time, int16 strate
 		get_opfamily_member(lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf, type,
 							type, strategy),
 		.value = value_at(times, times->bucket,
-						  time + (strategy == BTLessEqualStrategyNumber ? 1 : -1) * ZONE_MARGIN)};
+						  time + (strategy == BTLessEqualStrategyNumber ? margin : -margin))};
 	return lappend(conditions, condition);
 }
 
@@ -177,7 +178,7 @@ keeps_value(BkTimes *times, BkExpression *cut, const int64 *starts, int count)
 static bool
 is_whole(BkTimes *times, BkTimeBounds bounds)
 {
-	int64 starts[MOST_DATES] = {bounds.least};
+	int64 starts[MOST_DATES];
 	int count = 1, most = times->plan->type == DATEOID ? MOST_DATES : MOST_SPANS;
 	ListCell *item;
 
@@ -186,7 +187,7 @@ is_whole(BkTimes *times, BkTimeBounds bounds)
 
 	BkSpan all = bk_steady_span(times->finder, bounds.least);
 
-	for (; all.last < bounds.greatest; count++)
+	for (starts[0] = bounds.least; all.last < bounds.greatest; count++)
 	{
 		if (count == most || (times->plan->type == DATEOID && !IS_VALID_DATE(all.last + 1)))
 			return false;

@@ -4,6 +4,7 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "common/keywords.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
@@ -197,12 +198,32 @@ refuse_mutable_functions(Node *node, void *context)
 							check_functions_in_node(node, refuse_mutable_function, node));
 }
 
+static Node *
+call_of(Oid function, Oid result, void *first, void *second)
+{
+	return (Node *) makeFuncExpr(function, result, list_make2(first, second), InvalidOid,
+								 InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+/* Before 16 the server marks date_trunc(unit, time, zone) as stable, though it is just this. */
+static Node *
+truncated_in_zone(const List *arguments)
+{
+	Node *local =
+		call_of(F_TIMEZONE_TEXT_TIMESTAMPTZ, TIMESTAMPOID, lthird(arguments), lsecond(arguments));
+
+	return call_of(F_TIMEZONE_TEXT_TIMESTAMP, TIMESTAMPTZOID, lthird(arguments),
+				   call_of(F_DATE_TRUNC_TEXT_TIMESTAMP, TIMESTAMPOID, linitial(arguments), local));
+}
+
 /* A key keeps its number for good, so rb_id() is as immutable as (key IS NULL)::integer. */
 static Node *
-without_rb_id(Node *node, void *context)
+with_stand_ins(Node *node, void *context)
 {
-	Node *copy = expression_tree_mutator(node, without_rb_id, context);
+	Node *copy = expression_tree_mutator(node, with_stand_ins, context);
 
+	if (copy != NULL && bk_called_function(copy) == F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT)
+		return truncated_in_zone(bk_call_arguments(copy));
 	if (copy == NULL || !IsA(copy, FuncExpr) || !bk_is_rb_id(((FuncExpr *) copy)->funcid))
 		return copy;
 
@@ -225,7 +246,7 @@ check_immutable(Node *node, void *context)
 		IsA(node, JoinExpr) || IsA(node, RangeTblRef) || IsA(node, RangeTblFunction))
 		return expression_tree_walker(node, check_immutable, context);
 
-	Node *planned = (Node *) expression_planner((Expr *) without_rb_id(node, NULL));
+	Node *planned = (Node *) expression_planner((Expr *) with_stand_ins(node, NULL));
 
 	if (contain_mutable_functions(planned))
 	{
