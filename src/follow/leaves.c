@@ -140,7 +140,11 @@ bk_require_followable(const BkFollower *follower, const List *tables)
 					errmsg("a %s cannot follow \"%s\"", follower->kind->noun, get_rel_name(table)),
 					errdetail("%s", fault),
 					errhint("Use a table or a hypertable that is logged, and has no "
-							"inheritance children or foreign partitions."));
+							"inheritance children or foreign partitions.%s",
+							follower->allows_unlogged &&
+									get_rel_persistence(table) == RELPERSISTENCE_TEMP
+								? " A temporary filter table would do too."
+								: ""));
 	}
 }
 

@@ -10,13 +10,16 @@
 #include "catalog/pg_inherits.h"
 #include "executor/spi.h"
 #include "storage/bufmgr.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "compat/timescale.h"
 #include "planner/advice/sample.h"
 #include "server/sql.h"
 
 #define SAMPLED_PAGES 1000.0
+#define SAMPLED_ROWS 100000.0
 
 /* Stray times, such as 1970, must not stretch the span. */
 #define STRAY_SHARE 0.01
@@ -62,17 +65,53 @@ count_pages(const BkTableUse *use)
 	return pages;
 }
 
-BkSample
-bk_sample_for(const BkNeeds *needs)
+static BkSample
+sample_of_pages(const BkTableUse *use)
 {
-	BkSample sample = {bk_from_item(needs->use),
-					   .scale = Max(count_pages(needs->use) / SAMPLED_PAGES, 1)};
-	const char *time = needs->time != NULL ? bk_sql_of(needs, needs->time) : "NULL::timestamp";
-	double numbers[3] = {0};
+	BkSample sample = {bk_from_item(use), .scale = Max(count_pages(use) / SAMPLED_PAGES, 1)};
 
 	if (sample.scale > 1)
 		sample.from =
 			psprintf("%s TABLESAMPLE SYSTEM (%g) REPEATABLE (0)", sample.from, 100 / sample.scale);
+	return sample;
+}
+
+static BkSample
+sample_of_rows(const BkTableUse *use)
+{
+	BkSample sample = {.from = bk_from_item(use)};
+	double rows = 0;
+
+	ask(psprintf("SELECT count(*)::float8 FROM %s", sample.from), &rows);
+	sample.scale = Max(rows / SAMPLED_ROWS, 1);
+	if (sample.scale > 1)
+		sample.from = psprintf("(SELECT * FROM %s WHERE pg_catalog.random() < %g) %s", sample.from,
+							   1 / sample.scale, quote_identifier(get_rel_name(use->table)));
+	return sample;
+}
+
+/* Those rows are on no page of their table. */
+static bool
+has_compressed_rows(const BkTableUse *use)
+{
+	ListCell *item;
+
+	foreach (item, use->reads_children && bk_is_hypertable(use->table)
+					   ? find_inheritance_children(use->table, NoLock)
+					   : NIL)
+		if (OidIsValid(bk_compressed_table(lfirst_oid(item))))
+			return true;
+	return false;
+}
+
+BkSample
+bk_sample_for(const BkNeeds *needs)
+{
+	BkSample sample =
+		(has_compressed_rows(needs->use) ? sample_of_rows : sample_of_pages)(needs->use);
+	const char *time = needs->time != NULL ? bk_sql_of(needs, needs->time) : "NULL::timestamp";
+	double numbers[3] = {0};
+
 	ask(psprintf(
 			"SELECT count(*)::float8, percentile_disc(%g) WITHIN GROUP (ORDER BY t), "
 			"percentile_disc(%g) WITHIN GROUP (ORDER BY t) FROM (SELECT CASE WHEN isfinite(%s) "
