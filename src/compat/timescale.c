@@ -11,6 +11,7 @@
 #include "catalog/pg_proc.h"
 #include "commands/extension.h"
 #include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
@@ -177,6 +178,19 @@ bk_plan_compressed_chunk(Query *query, bool *reads_heap)
 				bk_timescale_is_restoring() ? errhint("Call timescaledb_post_restore() first.")
 											: 0);
 	return plan;
+}
+
+void
+bk_withdraw_aggregate_paths(PlannerInfo *root, const RelOptInfo *input, RelOptInfo *output)
+{
+	ListCell *item;
+
+	if (input->reloptkind != RELOPT_BASEREL || input->rtekind != RTE_RELATION ||
+		!bk_is_hypertable(planner_rt_fetch(input->relid, root)->relid))
+		return;
+	foreach (item, output->pathlist)
+		if (IsA(lfirst(item), AggPath))
+			output->pathlist = foreach_delete_current(output->pathlist, item);
 }
 
 bool

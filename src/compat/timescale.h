@@ -3,6 +3,7 @@
 #define BITKIT_COMPAT_TIMESCALE_H
 
 #include "nodes/parsenodes.h"
+#include "nodes/pathnodes.h"
 #include "nodes/plannodes.h"
 
 extern bool bk_is_hypertable(Oid table);
@@ -22,6 +23,13 @@ extern bool bk_timescale_is_restoring(void);
 
 /* Plans a query on one compressed chunk. The plan may leave out the chunk's own heap. */
 extern PlannedStmt *bk_plan_compressed_chunk(Query *query, bool *reads_heap);
+
+/*
+ * If bitkit was loaded first, TimescaleDB sees a grouping's paths after it. It then discards them
+ * all for its own, if it finds an Agg among them. This takes those out.
+ */
+extern void bk_withdraw_aggregate_paths(PlannerInfo *root, const RelOptInfo *input,
+										RelOptInfo *output);
 
 /* Whether this is one of the forms of time_bucket() that take an interval. */
 extern bool bk_is_time_bucket(Oid function);

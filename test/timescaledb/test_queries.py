@@ -92,7 +92,13 @@ def test_drawn_queries_with_the_batch_scan(loaded, in_parallel):
         for query in (draw_query(draw) for _ in range(40)):
             batched += "Bitkit Batch" in db.plan(query)
             compare(db, query)
-    assert batched >= 20
+    assert batched >= 15
+
+
+def test_simple_aggregates_stay_vectorized_on_compressed_chunks(loaded):
+    query = "SELECT action, count(*), sum(cents) FROM events WHERE {} GROUP BY 1"
+    assert "VectorAgg" in loaded.db.plan(query.format("true"))
+    assert "Bitkit Batch Scan" in loaded.db.plan(query.format("at >= '2026-01-08'"))
 
 
 def test_one_chunk_and_only(loaded):
@@ -125,7 +131,7 @@ def test_drawn_queries_with_a_rollup(db, name):
         for query in (draw_query(draw) for _ in range(10)):
             answered += is_from_rollup(db, query)
             compare(db, query)
-    assert answered >= 20
+    assert answered >= 15
 
 
 def test_coarser_buckets_and_ragged_ranges(db):
@@ -157,7 +163,7 @@ def test_rollup_for(db):
     events.compress(9)
     db.execute("ANALYZE events")
     expected = sorted(db.rows(DAILY))
-    db.execute("SELECT bitkit_rollup_for(%s)", [DAILY])
+    db.execute("SELECT bitkit_rollup_for('daily', %s)", [DAILY])
     with db.another() as fresh:
         assert is_from_rollup(fresh, DAILY)
         assert sorted(fresh.rows(DAILY)) == expected

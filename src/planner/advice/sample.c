@@ -14,11 +14,13 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "compat/citus.h"
 #include "compat/timescale.h"
 #include "planner/advice/sample.h"
 #include "server/sql.h"
 
 #define SAMPLED_PAGES 1000.0
+#define USUAL_ROWS_PER_PAGE 80
 #define SAMPLED_ROWS 100000.0
 
 /* Stray times, such as 1970, must not stretch the span. */
@@ -54,6 +56,14 @@ count_pages(const BkTableUse *use)
 	double pages = 0;
 	ListCell *item;
 
+	/* Its pages are on the workers. */
+	if (bk_is_citus_table(use->table))
+	{
+		ask(psprintf("SELECT count(*)::float8 * 1000 / %d FROM %s TABLESAMPLE SYSTEM (0.1)",
+					 USUAL_ROWS_PER_PAGE, bk_from_item(use)),
+			&pages);
+		return pages;
+	}
 	foreach (item, use->reads_children ? find_all_inheritors(use->table, AccessShareLock, NULL)
 									   : list_make1_oid(use->table))
 	{
@@ -132,7 +142,7 @@ bk_sampled_groups(const BkSample *sample, const List *keys, const BkBucket *buck
 {
 	bool is_exact = sample->scale == 1;
 	double buckets = bucket != NULL && !is_exact ? floor(sample->seconds / bucket->seconds) + 1 : 1;
-	const char *groups = bucket != NULL && is_exact ? bucket->key.sql : "()";
+	const char *groups = bucket != NULL && is_exact ? bucket->key.sql : "1 = 1";
 	double numbers[3] = {0};
 	ListCell *item;
 

@@ -18,6 +18,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/rel.h"
 
+#include "compat/timescale.h"
 #include "planner/scan/input.h"
 #include "planner/scan/query.h"
 #include "scan/node/columns.h"
@@ -250,9 +251,50 @@ table_input(PlannerInfo *root, RelOptInfo *table, List *columns, bool in_paralle
 																				  : input;
 }
 
+static bool
+has_only_simple_aggregates(const PlannerInfo *root)
+{
+	ListCell *item;
+
+	foreach (item, pull_var_clause(
+					   (Node *) list_make2(root->processed_tlist, root->parse->havingQual),
+					   PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS | PVC_RECURSE_PLACEHOLDERS))
+		if (IsA(lfirst(item), Aggref) && lfirst_node(Aggref, item)->aggfnoid >= FirstNormalObjectId)
+			return false;
+	return root->parse->hasAggs && !root->hasNonPartialAggs;
+}
+
+/* TimescaleDB computes such aggregates on compressed columns, and its costs do not show the gain.
+ */
+static bool
+is_best_left_compressed(PlannerInfo *root, RelOptInfo *rel)
+{
+	List *leaves = NIL;
+	double compressed = 0, others = 0;
+	ListCell *item;
+
+	if (rel->reloptkind != RELOPT_BASEREL || rel->rtekind != RTE_RELATION ||
+		!bk_is_hypertable(planner_rt_fetch(rel->relid, root)->relid) ||
+		!has_only_simple_aggregates(root) || !collect_leaves(root, rel, NIL, &leaves))
+		return false;
+	foreach (item, leaves)
+	{
+		const RelOptInfo *chunk = ((Leaf *) lfirst(item))->rel;
+
+		if (OidIsValid(bk_compressed_table(planner_rt_fetch(chunk->relid, root)->relid)))
+			compressed += chunk->rows;
+		else
+			others += chunk->rows;
+	}
+	return compressed > others;
+}
+
 BkScanInput
 bk_scan_input(PlannerInfo *root, RelOptInfo *rel, List *expressions, bool in_parallel)
 {
+	if (is_best_left_compressed(root, rel))
+		return (BkScanInput){0};
+
 	BkScanInput input =
 		table_input(root, rel, bk_columns_read((Node *) expressions, NIL), in_parallel);
 	Path *own = own_path(rel, expressions, in_parallel);
