@@ -79,10 +79,13 @@ look_up_by_oid(Oid catalog, Oid index, AttrNumber column, Oid value, AttrNumber 
 bool
 bk_is_chunk(Oid table)
 {
-	return OidIsValid(catalog_relation("hypertable")) &&
-		   bk_is_hypertable(look_up_by_oid(InheritsRelationId, InheritsRelidSeqnoIndexId,
-										   Anum_pg_inherits_inhrelid, table,
-										   Anum_pg_inherits_inhparent));
+	if (!OidIsValid(catalog_relation("hypertable")))
+		return false;
+
+	Oid parent = look_up_by_oid(InheritsRelationId, InheritsRelidSeqnoIndexId,
+								Anum_pg_inherits_inhrelid, table, Anum_pg_inherits_inhparent);
+
+	return OidIsValid(parent) && bk_is_hypertable(parent);
 }
 
 /* Older versions keep this elsewhere. */

@@ -2,7 +2,7 @@
 #ifndef BITKIT_FILTER_TABLE_WRITER_H
 #define BITKIT_FILTER_TABLE_WRITER_H
 
-#include "filter_table/table.h"
+#include "filter_table/parts/table.h"
 
 typedef struct BkTableWriter BkTableWriter;
 

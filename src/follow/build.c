@@ -164,25 +164,6 @@ bk_capture_leaves(BkFollower *follower)
 			bk_start_capture(lfirst_oid(item));
 }
 
-/* Rows that have moved between chunks must be placed before the fill, or it counts them twice. */
-static void
-follow_moved_rows(BkFollower *follower)
-{
-	const List *records = bk_latest_records(follower);
-
-	if (!follower->keeps_history || follower->fault != NULL || !bk_follows_hypertable(follower) ||
-		bk_find_record(records, BK_RECORD_LOSS, 0) != NULL ||
-		bk_find_record(records, BK_RECORD_UNFILLED, 0) != NULL ||
-		bk_find_record(records, BK_RECORD_UNCHECKED, 0) != NULL)
-		return;
-	bk_capture_leaves(follower);
-
-	BkProblem problem = bk_mend_chunks(follower->relation);
-
-	if (problem.is_loss)
-		bk_set_aside(bk_follower(follower->relation, NULL), problem);
-}
-
 /* Whatever was wrong before this mends it must stay on record until the fill has committed. */
 static void
 prepare(const BkBuild *build)
@@ -192,7 +173,11 @@ prepare(const BkBuild *build)
 	BkProblem problem =
 		bk_examine(follower, bk_latest_records(follower), bk_followed_leaves(follower), &unproved);
 
-	follow_moved_rows(follower);
+	if (bk_may_hide_moved_rows(follower))
+	{
+		bk_capture_leaves(follower);
+		bk_place_moved_rows(build->relation);
+	}
 	build->prepare(bk_follower(build->relation, NULL), build->argument);
 	bk_capture_leaves(bk_follower(build->relation, build->kind));
 	follower = bk_lock_follower(build->relation, build->kind, RowExclusiveLock);

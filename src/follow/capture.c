@@ -552,5 +552,7 @@ BK_FUNCTION(bk_bitkit_capture)
 		follow_truncate(RelationGetRelid(event->tg_relation));
 	else if (TRIGGER_FIRED_BY_TRUNCATE(event->tg_event) || !IsLogicalWorker())
 		bk_write_captured_rows();
+	if (TRIGGER_FIRED_BY_TRUNCATE(event->tg_event) && TRIGGER_FIRED_BEFORE(event->tg_event))
+		bk_before_truncating(RelationGetRelid(event->tg_relation));
 	return PointerGetDatum(NULL);
 }

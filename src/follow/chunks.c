@@ -177,6 +177,46 @@ bk_mend_chunks(Oid relation)
 	return settle(relation, true);
 }
 
+bool
+bk_may_hide_moved_rows(BkFollower *follower)
+{
+	const List *records = bk_latest_records(follower);
+
+	return follower->keeps_history && follower->fault == NULL && bk_follows_hypertable(follower) &&
+		   bk_find_record(records, BK_RECORD_LOSS, InvalidOid) == NULL &&
+		   bk_find_record(records, BK_RECORD_UNFILLED, InvalidOid) == NULL &&
+		   bk_find_record(records, BK_RECORD_UNCHECKED, InvalidOid) == NULL &&
+		   bk_unproved_chunks(follower) != NIL;
+}
+
+void
+bk_place_moved_rows(Oid relation)
+{
+	BkProblem problem = bk_mend_chunks(relation);
+
+	if (problem.is_loss)
+		bk_set_aside(bk_follower(relation, NULL), problem);
+}
+
+void
+bk_before_truncating(Oid table)
+{
+	ListCell *item;
+
+	foreach (item, bk_is_chunk(table) ? bk_followers_of(table) : NIL)
+	{
+		BkFollower *follower = bk_lock_follower(lfirst_oid(item), NULL, RowExclusiveLock);
+
+		if (follower == NULL || !follower->keeps_history ||
+			bk_unproved_leaves(follower, bk_latest_records(follower), list_make1_oid(table),
+							   NULL) == NIL ||
+			!bk_may_hide_moved_rows(follower))
+			continue;
+		bk_pause_rewrites(lfirst_oid(item), false);
+		bk_place_moved_rows(lfirst_oid(item));
+	}
+}
+
 static void
 on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void *argument)
 {

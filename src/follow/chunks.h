@@ -24,4 +24,14 @@ extern bool bk_verify_chunks(Oid relation);
 /* Stamps them if the follower can be made to match. The caller has paused its rewrites. */
 extern BkProblem bk_mend_chunks(Oid relation);
 
+/*
+ * Whether it keeps history, and rows may have moved between its chunks. Those must be placed before
+ * a chunk is counted again or emptied, or they are counted twice. The caller has paused rewrites.
+ */
+extern bool bk_may_hide_moved_rows(BkFollower *follower);
+extern void bk_place_moved_rows(Oid relation);
+
+/* Does that for the followers of a table that is about to be truncated. */
+extern void bk_before_truncating(Oid table);
+
 #endif

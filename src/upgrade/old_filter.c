@@ -22,7 +22,7 @@
 #include "filter_table/commands/rebuild.h"
 #include "filter_table/records.h"
 #include "filter_table/source.h"
-#include "filter_table/table.h"
+#include "filter_table/parts/table.h"
 #include "follow/ddl.h"
 #include "follow/follower.h"
 #include "follow/records.h"

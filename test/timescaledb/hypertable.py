@@ -14,7 +14,9 @@ timezone = UTC
 jit = off
 """
 DAY = "time_bucket('1 day', at)"
-TOTALS = f"SELECT {DAY} AS day, action, count(*) AS n, sum(cents) AS cents, {{users}} AS users, {{visitors}} AS visitors"
+TOTALS = (
+    f"SELECT {DAY} AS day, action, count(*) AS n, sum(cents) AS cents, {{users}} AS users, {{visitors}} AS visitors"
+)
 ARRIVALS = f"SELECT {DAY} AS day, count(*) AS n, {{users}} AS users"
 STORED = {"users": "rb_agg(uid)", "visitors": "count(DISTINCT visitor)"}
 PLAIN = {"users": "array_agg(DISTINCT uid ORDER BY uid)", "visitors": "count(DISTINCT visitor)"}
@@ -119,7 +121,9 @@ class Hypertable:
 
     def check_rollup(self, name, db=None):
         query, _, table = ROLLUPS[name]
-        columns = "day, n, rb_to_array(users)" if name == "ever" else "day, action, n, cents, rb_to_array(users), visitors"
+        columns = (
+            "day, n, rb_to_array(users)" if name == "ever" else "day, action, n, cents, rb_to_array(users), visitors"
+        )
         difference = f"""WITH stored AS (SELECT {columns} FROM {name}), plain AS ({query.format(table=table, **PLAIN)})
                          (SELECT 'extra', * FROM (TABLE stored EXCEPT ALL TABLE plain) s) UNION ALL
                          (SELECT 'missing', * FROM (TABLE plain EXCEPT ALL TABLE stored) s)"""
@@ -129,7 +133,9 @@ class Hypertable:
         assert (db or self.db).value("SELECT count(*) FROM present WHERE NOT bloom_table_contains('seen', serial)") == 0
 
     def is_filter_live(self):
-        return self.db.value("SELECT count(*) FROM generate_series(-50, -1) g WHERE bloom_table_contains('seen', g)") < 9
+        return (
+            self.db.value("SELECT count(*) FROM generate_series(-50, -1) g WHERE bloom_table_contains('seen', g)") < 9
+        )
 
     def check(self):
         """Every follower is right, and none has given way to the table."""

@@ -221,13 +221,34 @@ def test_rows_that_move_between_chunks(events, reshape, compressed, mended_by):
     events.check()
     with events.db.another() as unaware:
         reshape(events, events.db if compressed else unaware)
-    events.change("DELETE FROM {} WHERE uid < 9") if mended_by == "a worker" else None
-    for name in ROLLUPS if mended_by == "a refresh" else ():
-        events.db.execute(f"CALL bitkit_rollup_refresh('{name}')")
+    if mended_by == "a worker":
+        events.change("DELETE FROM {} WHERE uid < 9")
+    else:
+        for name in ROLLUPS:
+            events.db.execute(f"CALL bitkit_rollup_refresh('{name}')")
     events.check_once_mended()
     events.insert(3, 5)
     events.drop(6)
     events.check()
+
+
+@pytest.mark.parametrize("reshape", [merge, split])
+def test_truncating_a_chunk_whose_rows_have_just_moved(events, reshape):
+    db = events.db
+    reshape(events, db)
+    chunk = events.chunk(3)
+    for table in "present", "undeleted":
+        db.execute(f"DELETE FROM {table} WHERE serial IN (SELECT serial FROM {chunk})")
+    db.execute(f"TRUNCATE {chunk}")
+    events.check_once_mended()
+
+
+def test_dropping_timescaledb(events):
+    events.compress(3)
+    for name in "kept", "ever":
+        events.db.execute("SELECT bitkit_rollup_drop(%s, discard_history => true)", [name])
+    events.db.execute("DROP EXTENSION timescaledb CASCADE")
+    assert events.db.value("SELECT count(*) FROM bitkit_rollups") == 0
 
 
 def test_history_is_not_guessed(events):
@@ -362,7 +383,6 @@ def test_concurrent_writers(cluster, seed):
                 action = draw.choice(["DELETE FROM {}", "UPDATE {} SET cents = cents + 1"])
                 with session.transaction():
                     session.execute("SELECT pg_advisory_xact_lock(%s)", [first])
-                    session.execute("LOCK events IN ROW EXCLUSIVE MODE")
                     events.change(f"{action} WHERE serial = {serial} AND {days(first, first + 1)}", db=session)
 
         def read(session, _):

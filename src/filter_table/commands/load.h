@@ -3,7 +3,7 @@
 #define BITKIT_FILTER_TABLE_COMMANDS_LOAD_H
 
 #include "filter_table/source.h"
-#include "filter_table/table.h"
+#include "filter_table/parts/table.h"
 
 typedef struct BkLoad BkLoad;
 

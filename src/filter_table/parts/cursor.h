@@ -11,7 +11,7 @@
 #include "executor/tuptable.h"
 
 #include "filter_table/parts/layout.h"
-#include "filter_table/table.h"
+#include "filter_table/parts/table.h"
 
 /* What bk_cursor_peek() returns past the last entry: a number that no part has. */
 #define BK_NO_PART PG_INT32_MAX

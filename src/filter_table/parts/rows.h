@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "filter_table/table.h"
+#include "filter_table/parts/table.h"
 #include "server/role.h"
 
 typedef struct BkRowWriter

@@ -91,24 +91,25 @@ bk_mend_leaves(BkParts *parts, const List *leaves, const List *records)
 	BkComparison comparison = bk_compare_leaves(parts, leaves, records);
 	List *vanished = vanished_leaves(&comparison, records), *merged;
 	List *changed = comparison.mismatched;
+	bool has_history = parts->query->mode != BK_FOLLOWS_ALL;
+	BkSummary summary = BK_SUMMARY_WHOLE;
 	ListCell *item;
 
-	if (changed == NIL || parts->query->mode == BK_FOLLOWS_ALL)
-		bk_refill(parts, changed, records, BK_SUMMARY_WHOLE);
-	else if (find_merged(&comparison, vanished, &merged))
+	if (changed == NIL)
+		return (BkProblem){0};
+	if (has_history && find_merged(&comparison, vanished, &merged))
 	{
 		foreach (item, merged)
 			changed = lappend_oid(changed, ((BkRecord *) lfirst(item))->table);
-		bk_refill(parts, changed, records,
-				  parts->query->mode == BK_KEEPS_DELETED ? BK_SUMMARY_CHECKSUM : BK_SUMMARY_WHOLE);
+		if (parts->query->mode == BK_KEEPS_DELETED)
+			summary = BK_SUMMARY_CHECKSUM;
 	}
-	else if (vanished != NIL)
+	else if (has_history && vanished != NIL)
 		return (BkProblem){psprintf("Chunks are gone, and \"%s\" may have some of their rows.",
 									get_rel_name(linitial_oid(changed))),
 						   .is_loss = true};
-	else if (are_newcomers(parts, changed, records))
-		bk_refill(parts, changed, records, BK_SUMMARY_WHOLE);
-	else
+	else if (has_history && !are_newcomers(parts, changed, records))
 		return bk_mismatch_problem(linitial_oid(changed));
+	bk_refill(parts, changed, records, summary);
 	return (BkProblem){0};
 }

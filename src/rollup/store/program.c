@@ -91,7 +91,7 @@ bk_source_layout(const BkRollupQuery *query)
 
 	TupleDesc layout = CreateTemplateTupleDesc(width);
 
-	for (AttrNumber number = 1; number <= width; number++)
+	for (int number = 1; number <= width; number++)
 	{
 		Oid type = BOOLOID, collation = InvalidOid;
 		int32 typmod = -1;

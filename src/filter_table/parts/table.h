@@ -1,6 +1,6 @@
 /* Filter tables: a Bloom filter spread over the rows of an ordinary table. See README.md. */
-#ifndef BITKIT_FILTER_TABLE_TABLE_H
-#define BITKIT_FILTER_TABLE_TABLE_H
+#ifndef BITKIT_FILTER_TABLE_PARTS_TABLE_H
+#define BITKIT_FILTER_TABLE_PARTS_TABLE_H
 
 #include "storage/lockdefs.h"
 #include "utils/acl.h"

@@ -20,7 +20,7 @@
 
 #include "filter_table/parts/layout.h"
 #include "server/sql.h"
-#include "filter_table/table.h"
+#include "filter_table/parts/table.h"
 #include "server/catalog.h"
 
 BkBloomShape
