@@ -192,7 +192,7 @@ bk_withdraw_aggregate_paths(PlannerInfo *root, const RelOptInfo *input, RelOptIn
 		!bk_is_hypertable(planner_rt_fetch(input->relid, root)->relid))
 		return;
 	foreach (item, output->pathlist)
-		if (IsA(lfirst(item), AggPath))
+		if (IsA(lfirst(item), AggPath) && list_length(output->pathlist) > 1)
 			output->pathlist = foreach_delete_current(output->pathlist, item);
 }
 

@@ -4,6 +4,7 @@
 #include "optimizer/planner.h"
 #include "utils/guc.h"
 
+#include "compat/timescale.h"
 #include "planner/accelerate.h"
 #include "planner/grouping.h"
 #include "planner/hooks.h"
@@ -34,10 +35,17 @@ offer_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 
 	BkGrouping *grouping = bk_grouping_at(root, stage, input, output, extra);
 
-	if (grouping != NULL && bk_enable_batch_scan)
+	if (grouping == NULL)
+		return;
+
+	const Path *cheapest = bk_cheapest_path(output);
+
+	if (bk_enable_batch_scan)
 		bk_scan_add_paths(grouping);
-	if (grouping != NULL && bk_enable_rollup_rewrite)
+	if (bk_enable_rollup_rewrite)
 		bk_rewrite_add_paths(grouping);
+	if (bk_cheapest_path(output) != cheapest)
+		bk_withdraw_aggregate_paths(root, input, output);
 }
 
 /*

@@ -170,10 +170,10 @@ def test_rollup_for(db):
 
 
 def test_with_bitkit_loaded_first():
-    with timescale_cluster("shared_preload_libraries = 'bitkit, timescaledb'") as cluster:
-        with timescale_database(cluster) as db:
-            load(db)
-            roll_up(db, "hourly")
-            for query in DAILY, DAILY.replace("DISTINCT visitor", "*"):
-                assert is_from_rollup(db, query), db.plan(query, "ANALYZE")
-                compare(db, query)
+    settings = "shared_preload_libraries = 'bitkit, timescaledb'"
+    with timescale_cluster(settings) as cluster, timescale_database(cluster) as db:
+        load(db)
+        roll_up(db, "hourly")
+        for query in DAILY, DAILY.replace("DISTINCT visitor", "*"):
+            assert is_from_rollup(db, query), db.plan(query, "ANALYZE")
+            compare(db, query)
