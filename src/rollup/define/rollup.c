@@ -4,6 +4,7 @@
 #include "access/genam.h"
 #include "access/relation.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_attrdef.h"
 #include "catalog/pg_foreign_server.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
@@ -338,6 +339,24 @@ stamp_of_view(Oid view)
 	return rule != NULL ? HeapTupleHeaderGetRawXmin(rule->t_data) : 0;
 }
 
+/* Giving a virtual column another expression changes its values, and rewrites nothing. */
+static uint64
+stamp_of_virtual_columns(Oid source)
+{
+	uint64 stamp = 0;
+	ListCell *item;
+
+	foreach (item, bk_catalog_rows_by_oid(AttrDefaultRelationId, AttrDefaultIndexId,
+										  Anum_pg_attrdef_adrelid, source))
+	{
+		Form_pg_attrdef row = (Form_pg_attrdef) GETSTRUCT((HeapTuple) lfirst(item));
+
+		if (get_attgenerated(source, row->adnum) == 'v')
+			stamp = hash_combine64(stamp, row->oid);
+	}
+	return stamp;
+}
+
 BkFollower *
 bk_load_rollup(Oid view)
 {
@@ -369,7 +388,7 @@ bk_load_rollup(Oid view)
 					 .reads_children = bk_reads_children(query),
 					 .keeps_history = rollup->mode != BK_FOLLOWS_ALL,
 					 .allows_unlogged = rollup->mode == BK_KEEPS_DELETED,
-					 .stamp = stamp_of_view(view),
+					 .stamp = stamp_of_view(view) ^ stamp_of_virtual_columns(query->source),
 					 .functions = functions.fingerprint,
 					 .links = bk_links_on(rollup->parts)};
 	if (is_state_sound(rollup))
