@@ -29,8 +29,8 @@ class World:
         db.execute(
             f"""SET timezone = '{self.zone}';
                 CREATE TABLE events (at {self.time_type}, site int, action text, country char(3), paid bool, small int,
-                    large bigint, visitor uuid, login varchar(20), code char(8), cents int, price numeric, n int NOT NULL)
-                {"PARTITION BY RANGE (at)" * self.is_partitioned}"""
+                    large bigint, visitor uuid, login varchar(20), code char(8),
+                    cents int, price numeric, n int NOT NULL) {"PARTITION BY RANGE (at)" * self.is_partitioned}"""
         )
         if self.is_partitioned:
             db.execute("CREATE TABLE early PARTITION OF events FOR VALUES FROM (MINVALUE) TO ('2026-03-20 07:00')")
@@ -117,6 +117,7 @@ class World:
             f"{t}.at IS NOT NULL",
             f"{t}.at::date <> '2026-03-29'",
             f"{t}.cents > 0",
+            f"{t}.{self.ids[0]} IS NOT NULL",
         )
 
     def where(self, t="e", *more):

@@ -71,7 +71,17 @@ has_same_rows(BkMatch *match, const List *tests)
 }
 
 static bool
-match_conditions(BkMatch *match)
+excludes_null(const Expr *condition, Expr *id)
+{
+	const NullTest *test = (const NullTest *) condition;
+
+	return id != NULL && IsA(test, NullTest) && test->nulltesttype == IS_NOT_NULL &&
+		   equal(bk_bare_value(test->arg), bk_bare_value(id));
+}
+
+/* `id` is the one that every answer is made of, or NULL. */
+static bool
+match_conditions(BkMatch *match, Expr *id)
 {
 	BkDraft *draft = &match->main;
 	BkReadingPlan *plan = draft->plan;
@@ -86,15 +96,18 @@ match_conditions(BkMatch *match)
 	foreach (item, draft->use->conditions)
 	{
 		const BkCondition *condition = lfirst(item);
+		bool is_policy =
+			condition->original->security_level < draft->use->root->qual_security_level;
 
 		if (!bk_add_cuts(&draft->cuts, condition->test))
 		{
-			if (predicate_implied_by(list_make1(condition->test), draft->offer->conditions, false))
-				continue;
-			return refuse_column(match, condition->original->security_level <
-												draft->use->root->qual_security_level
-											? "is under a policy that reads"
-											: "filters by");
+			if (!is_policy && excludes_null(condition->test, id))
+				plan->skips_null = true;
+			else if (!predicate_implied_by(list_make1(condition->test), draft->offer->conditions,
+										   false))
+				return refuse_column(match,
+									 is_policy ? "is under a policy that reads" : "filters by");
+			continue;
 		}
 		plan->groups.conditions = lappend(plan->groups.conditions, condition->test);
 		if (restriction_is_securely_promotable(condition->original, draft->use->rel))
@@ -281,6 +294,13 @@ refuse_aggregate(BkMatch *match, const Aggref *call)
 									  : "..."));
 }
 
+/* Whether some rows of a group may be left out by their ids. */
+static bool
+selects_ids(const BkMatch *match)
+{
+	return match->partners != NIL || match->main.plan->skips_null;
+}
+
 static bool
 match_aggregate(BkMatch *match, const BkQuestion *question, Aggref *call)
 {
@@ -295,7 +315,7 @@ match_aggregate(BkMatch *match, const BkQuestion *question, Aggref *call)
 			   refuse(match, "it does not hold the distinct values that the subquery selects");
 	if (!bk_want_of(call, &want) || partner_reading(match, call) != NULL)
 		return refuse_aggregate(match, call);
-	if (match->partners == NIL && !OidIsValid(want.dictionary) &&
+	if (!selects_ids(match) && !OidIsValid(want.dictionary) &&
 		(want.kind == BK_ANSWER_OF_KEYS || want.kind == BK_ANSWER_DISTINCT) &&
 		bk_add_answer_of_keys(draft, (Expr *) call))
 		return true;
@@ -323,7 +343,7 @@ match_witness(BkMatch *match, Expr *id)
 	match->outputs = lappend(match->outputs, NULL);
 	return bk_add_answer(&match->main, bk_want_of_ids(BK_ANSWER_DISTINCT, id), NULL) ||
 		   refuse(match, match->listed != NULL ? match->obstacle
-											   : "it does not hold the id that the query joins by");
+											   : "it does not hold the counted id of every row");
 }
 
 static bool
@@ -340,22 +360,22 @@ match_outputs(BkMatch *match, const BkQuestion *question, const List *aggregates
 			draft->numbering = linitial(draft->plan->answers);
 	}
 	foreach (item, question->ungrouped)
-		if (match->partners != NIL || match->listed != NULL ||
+		if (selects_ids(match) || match->listed != NULL ||
 			!bk_add_answer_of_keys(draft, lfirst(item)))
 			return refuse(match, "the query selects a column that is not one of its keys");
 	match->outputs = list_concat(list_concat(match->outputs, question->grouping->aggregates),
 								 question->grouping->ungrouped);
-	return (match->listed == NULL && (match->partners == NIL || question->keys == NIL)) ||
+	return (match->listed == NULL && (!selects_ids(match) || question->keys == NIL)) ||
 		   match_witness(match, id);
 }
 
-/* The plain plan computes keys and filters only for the rows that the join has kept. */
+/* The plain plan computes keys and filters only for the rows whose ids it has kept. */
 static bool
-is_safe_before_join(BkMatch *match, const List *keys)
+is_safe_on_all_groups(BkMatch *match, const List *keys)
 {
-	return match->partners == NIL ||
+	return !selects_ids(match) ||
 		   bk_cannot_fail(list_make2((List *) keys, match->main.plan->rows.terms)) ||
-		   refuse(match, "an expression could fail on a row that the join leaves out");
+		   refuse(match, "an expression could fail on a row that the query leaves out");
 }
 
 BkMatch *
@@ -370,12 +390,11 @@ bk_match(const BkQuestion *question, const BkOffer *offer)
 						   ? question->aggregates
 						   : bk_with_main_values(question, question->aggregates);
 	List *keys = bk_with_main_values(question, question->keys);
-	Expr *id = question->set_of != NULL || question->joins == NIL ? question->set_of
-																  : bk_counted_id(aggregates);
+	Expr *id = question->set_of != NULL ? question->set_of : bk_counted_id(aggregates);
 
-	if (match_conditions(match) && match_joins(match, question, &id) &&
+	if (match_conditions(match, id) && match_joins(match, question, &id) &&
 		match_keys(match, question, keys, &id) && match_outputs(match, question, aggregates, id) &&
-		is_safe_before_join(match, keys))
+		is_safe_on_all_groups(match, keys))
 		match->obstacle = NULL;
 	return match;
 }
@@ -389,7 +408,7 @@ bk_match_partner(const BkPartner *partner, const BkAnswer *numbering, const BkOf
 	match->main.numbering = numbering;
 	if (partner->keys != NIL && partner->join->rel == NULL)
 		(void) refuse(match, "the query groups by a column of a subquery");
-	if (match->obstacle != NULL || !match_conditions(match))
+	if (match->obstacle != NULL || !match_conditions(match, partner->join->use_value))
 		return match;
 	forboth (key, partner->keys, equality, partner->equalities)
 		if (!match_key(match, (Expr *) bk_with_varno(lfirst(key), partner->varno, BK_MAIN_TABLE),

@@ -201,10 +201,17 @@ may_plan_twice(PlannerInfo *root, const RelOptInfo *rel)
 {
 	const RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
 
-	return entry->rtekind == RTE_RELATION
-			   ? entry->relkind != RELKIND_FOREIGN_TABLE
-			   : entry->rtekind == RTE_VALUES ||
-					 (entry->rtekind == RTE_CTE && !entry->self_reference);
+	switch (entry->rtekind)
+	{
+		case RTE_RELATION:
+			return entry->relkind != RELKIND_FOREIGN_TABLE;
+		case RTE_VALUES:
+		case RTE_FUNCTION:
+			return !contain_volatile_functions(
+				(Node *) list_make2(entry->values_lists, entry->functions));
+		default:
+			return entry->rtekind == RTE_CTE && !entry->self_reference;
+	}
 }
 
 /* JOIN_FULL stands for any join that has more than this relation on its inner side. */

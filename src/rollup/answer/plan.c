@@ -111,6 +111,7 @@ move_reading(Packing *packing, void *item)
 	NUMBER(reading->rollup);
 	NUMBER(reading->stamp);
 	NUMBER(reading->reads_children);
+	NUMBER(reading->skips_null);
 	reading->equalities = move_numbers(packing, reading->equalities);
 	reading->answers = move_items(packing, reading->answers, sizeof(BkAnswer), move_answer);
 	reading->terms = move_items(packing, reading->terms, sizeof(BkTerm), move_term);

@@ -69,6 +69,7 @@ typedef struct BkReadingPlan
 	Oid rollup; /* InvalidOid if a child plan gives the rows */
 	uint32 stamp;
 	bool reads_children;
+	bool skips_null;  /* the query leaves out the rows that have no id */
 	List *equalities; /* of its keys */
 	List *answers;
 	List *terms;

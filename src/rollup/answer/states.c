@@ -171,7 +171,8 @@ bk_states_add_parts(BkStates *states, const BkTerm *term, uint32 group, const Bk
 		defer(states, state, term->measure, parts, count);
 	else if (bk_answers_from_ids(kind))
 	{
-		state->has_null |= bk_count_null_ids(measure, parts, count) > 0;
+		state->has_null |=
+			!states->plan->skips_null && bk_count_null_ids(measure, parts, count) > 0;
 		if (may_defer(states, state, measure, parts, count))
 			defer(states, state, term->measure, parts, count);
 		else
