@@ -8,6 +8,9 @@ import pytest
 from hypertable import ROLLUPS, STORED, Hypertable, day, days, timescale_database
 from support import copy_database, new_roles, wait_for
 
+# TimescaleDB raises its locks as it goes, and sends a row to a chunk before it waits for that to be split.
+CONFLICTS = (psycopg.errors.DeadlockDetected, psycopg.errors.SerializationFailure, psycopg.errors.CheckViolation)
+
 
 def test_writes_and_new_chunks(events):
     events.check()
@@ -367,7 +370,7 @@ def test_concurrent_writers(cluster, seed):
                     try:
                         step(session, draw)
                         commits.append(step)
-                    except (psycopg.errors.DeadlockDetected, psycopg.errors.SerializationFailure):
+                    except CONFLICTS:
                         pass
                     except Exception as error:
                         failures.append(error)
@@ -404,10 +407,12 @@ def test_concurrent_writers(cluster, seed):
                 "CALL bitkit_rollup_refresh('kept')",
                 f"SELECT decompress_chunk('{events.chunk(2)}')",
                 "CALL bloom_table_refresh('seen')",
+                f"CALL merge_chunks('{events.chunk(7)}', '{events.chunk(8)}')",
+                f"SELECT compress_chunk('{events.chunk(7)}')",
             ):
                 done = len(commits)
                 wait_for(lambda done=done: failures or len(commits) > done + 25)
-                run_despite_deadlocks(db, statement)
+                run_despite_conflicts(db, statement)
         finally:
             stop.set()
             for thread in threads:
@@ -417,11 +422,10 @@ def test_concurrent_writers(cluster, seed):
         assert db.rows("TABLE late EXCEPT ALL TABLE live") == db.rows("TABLE live EXCEPT ALL TABLE late") == []
 
 
-def run_despite_deadlocks(db, statement):
-    """TimescaleDB's commands raise their locks as they go."""
+def run_despite_conflicts(db, statement):
     for _ in range(20):
         try:
             return db.execute(statement)
-        except (psycopg.errors.DeadlockDetected, psycopg.errors.SerializationFailure):
+        except CONFLICTS:
             continue
     raise AssertionError(f"{statement} kept failing")
