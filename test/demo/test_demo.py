@@ -171,9 +171,14 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
-def test_files_as_people_save_them(text, tmp_path):
-    (tmp_path / "events.csv").write_bytes(text.encode())
+QUICK = ("from Excel", "commas in quotes", "a price in quotes")
+
+
+@pytest.mark.parametrize(
+    "kind", [kind if kind in QUICK else pytest.param(kind, marks=pytest.mark.slow) for kind in SAVED]
+)
+def test_files_as_people_save_them(kind, tmp_path):
+    (tmp_path / "events.csv").write_bytes(SAVED[kind].encode())
     assert_right(demo(tmp_path / "events.csv"), EVENTS)
 
 
