@@ -1,4 +1,4 @@
-/* Divides a set into the arms of an experiment, by the hash that docs/audiences.md specifies. */
+/* Divides a set into the arms of an experiment, by the hash in docs/reference/hashes.md. */
 #ifndef BITKIT_AUDIENCE_ARMS_H
 #define BITKIT_AUDIENCE_ARMS_H
 

@@ -1,4 +1,4 @@
-/* The bitmap formats of other systems. docs/interchange.md gives each one's layout. */
+/* The bitmap formats of other systems. docs/reference/bitmap-formats.md gives their layouts. */
 #ifndef BITKIT_INTERCHANGE_FORMATS_H
 #define BITKIT_INTERCHANGE_FORMATS_H
 

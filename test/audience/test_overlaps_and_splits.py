@@ -58,7 +58,7 @@ def test_venn_edges(shared_db):
 
 
 def arm_of(number, weights, salt):
-    """As docs/audiences.md gives it."""
+    """As docs/reference/hashes.md gives it."""
     seed = xxhash.xxh3_64_intdigest(salt.encode())
     point = (xxhash.xxh3_64_intdigest(number.to_bytes(8, "little", signed=True), seed) >> 11) / 2**53
     sums = list(itertools.accumulate(weights))

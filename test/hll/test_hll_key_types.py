@@ -20,7 +20,7 @@ def address(text, netmask):
     return ipaddress.ip_address(text).packed + bytes([netmask])
 
 
-# Each literal, and the bytes that docs/keys.md gives it. Equal values are spelled in several ways.
+# Each literal, and the bytes that docs/reference/hashes.md gives it. Equal values have several spellings.
 ENCODINGS = {
     "date": {
         "2026-03-01": days(2026, 3, 1),
