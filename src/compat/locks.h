@@ -6,15 +6,15 @@
 #include "storage/lock.h"
 
 static inline bool
-bk_holds_exclusively(Oid relation)
+bk_holds_lock(Oid relation, LOCKMODE mode)
 {
 	LOCKTAG tag;
 
 	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
 #if PG_VERSION_NUM >= 170000
-	return LockHeldByMe(&tag, AccessExclusiveLock, false);
+	return LockHeldByMe(&tag, mode, false);
 #else
-	return LockHeldByMe(&tag, AccessExclusiveLock);
+	return LockHeldByMe(&tag, mode);
 #endif
 }
 

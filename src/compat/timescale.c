@@ -7,6 +7,7 @@
 #include "access/tableam.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
 #include "commands/extension.h"
@@ -22,6 +23,8 @@
 #include "compat/locks.h"
 #include "compat/timescale.h"
 
+#define PARTIAL_STATUS 8
+
 /* InvalidOid if TimescaleDB is not installed. */
 static Oid
 catalog_relation(const char *name)
@@ -31,11 +34,11 @@ catalog_relation(const char *name)
 
 /* Its catalogs are read as the server's are, whatever the snapshot and the user's rights. */
 static Datum
-look_up(Oid catalog, Oid index, ScanKey keys, int key_count, AttrNumber wanted)
+look_up(Oid catalog, Oid index, ScanKey keys, int key_count, AttrNumber wanted, Snapshot snapshot)
 {
 	Relation table = table_open(catalog, AccessShareLock);
 	SysScanDesc scan =
-		systable_beginscan(table, index, OidIsValid(index), SnapshotSelf, key_count, keys);
+		systable_beginscan(table, index, OidIsValid(index), snapshot, key_count, keys);
 	HeapTuple row = systable_getnext(scan);
 	bool is_null = true;
 	Datum value = row != NULL ? heap_getattr(row, wanted, RelationGetDescr(table), &is_null) : 0;
@@ -63,16 +66,17 @@ bk_is_hypertable(Oid table)
 	match_name(&keys[0], catalog, "table_name", get_rel_name(table));
 	match_name(&keys[1], catalog, "schema_name", get_namespace_name(get_rel_namespace(table)));
 	return DatumGetInt32(look_up(catalog, catalog_relation("hypertable_table_name_schema_name_key"),
-								 keys, 2, get_attnum(catalog, "id"))) != 0;
+								 keys, 2, get_attnum(catalog, "id"), SnapshotSelf)) != 0;
 }
 
 static Oid
-look_up_by_oid(Oid catalog, Oid index, AttrNumber column, Oid value, AttrNumber wanted)
+look_up_by_oid(Oid catalog, Oid index, AttrNumber column, Oid value, AttrNumber wanted,
+			   Snapshot snapshot)
 {
 	ScanKeyData key;
 
 	ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
-	return DatumGetObjectId(look_up(catalog, index, &key, 1, wanted));
+	return DatumGetObjectId(look_up(catalog, index, &key, 1, wanted, snapshot));
 }
 
 /* A chunk inherits from its hypertable before it is in the catalog, and nothing else may. */
@@ -82,8 +86,9 @@ bk_is_chunk(Oid table)
 	if (!OidIsValid(catalog_relation("hypertable")))
 		return false;
 
-	Oid parent = look_up_by_oid(InheritsRelationId, InheritsRelidSeqnoIndexId,
-								Anum_pg_inherits_inhrelid, table, Anum_pg_inherits_inhparent);
+	Oid parent =
+		look_up_by_oid(InheritsRelationId, InheritsRelidSeqnoIndexId, Anum_pg_inherits_inhrelid,
+					   table, Anum_pg_inherits_inhparent, SnapshotSelf);
 
 	return OidIsValid(parent) && bk_is_hypertable(parent);
 }
@@ -103,22 +108,59 @@ bk_hypertable_fault(Oid table)
 	return get_rel_relkind(table) != RELKIND_RELATION ? "is a hypertable with partitions" : NULL;
 }
 
-Oid
-bk_compressed_table(Oid chunk)
+static Oid
+compressed_table_in(Oid chunk, Snapshot snapshot)
 {
 	Oid catalog = catalog_relation("compression_settings");
 
 	if (!OidIsValid(catalog) || compressed_table_column() == InvalidAttrNumber)
 		return InvalidOid;
 	return look_up_by_oid(catalog, catalog_relation("compression_settings_pkey"),
-						  get_attnum(catalog, "relid"), chunk, compressed_table_column());
+						  get_attnum(catalog, "relid"), chunk, compressed_table_column(), snapshot);
+}
+
+Oid
+bk_compressed_table(Oid chunk)
+{
+	return compressed_table_in(chunk, SnapshotSelf);
+}
+
+static Oid
+storage_in(Oid table, Snapshot snapshot)
+{
+	return look_up_by_oid(RelationRelationId, ClassOidIndexId, Anum_pg_class_oid, table,
+						  Anum_pg_class_relfilenode, snapshot);
+}
+
+/* Whether it has both compressed rows and others. */
+static bool
+is_partial_in(Oid chunk, Snapshot snapshot)
+{
+	Oid catalog = catalog_relation("chunk");
+	AttrNumber key = get_attnum(catalog, "relid");
+
+	return key != InvalidAttrNumber &&
+		   (look_up_by_oid(catalog, catalog_relation("chunk_relid_key"), key, chunk,
+						   get_attnum(catalog, "status"), snapshot) &
+			PARTIAL_STATUS) != 0;
+}
+
+bool
+bk_was_converted_since(Oid chunk, Snapshot snapshot)
+{
+	Oid storage = storage_in(chunk, snapshot);
+
+	return OidIsValid(storage) &&
+		   (storage != storage_in(chunk, SnapshotSelf) ||
+			compressed_table_in(chunk, snapshot) != bk_compressed_table(chunk) ||
+			(is_partial_in(chunk, snapshot) && !is_partial_in(chunk, SnapshotSelf)));
 }
 
 /* At no other time does a hypertable have rows of its own. */
 bool
 bk_is_migrating(Oid table)
 {
-	if (!bk_holds_exclusively(table) || !bk_is_hypertable(table))
+	if (!bk_holds_lock(table, AccessExclusiveLock) || !bk_is_hypertable(table))
 		return false;
 
 	Relation relation = table_open(table, NoLock);

@@ -5,6 +5,7 @@
 #include "nodes/parsenodes.h"
 #include "nodes/pathnodes.h"
 #include "nodes/plannodes.h"
+#include "utils/snapshot.h"
 
 extern bool bk_is_hypertable(Oid table);
 extern bool bk_is_chunk(Oid table);
@@ -14,6 +15,9 @@ extern const char *bk_hypertable_fault(Oid table);
 
 /* The table that has a chunk's compressed rows, or InvalidOid. */
 extern Oid bk_compressed_table(Oid chunk);
+
+/* Whether a chunk's rows have gone to other storage since the snapshot, which may not find them. */
+extern bool bk_was_converted_since(Oid chunk, Snapshot snapshot);
 
 /* Whether create_hypertable() is copying the table's own rows into chunks. */
 extern bool bk_is_migrating(Oid table);

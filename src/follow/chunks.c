@@ -17,6 +17,7 @@
 #include "follow/proof.h"
 #include "follow/records.h"
 #include "scan/read/heap.h"
+#include "server/catalog.h"
 #include "server/role.h"
 
 static object_access_hook_type next_object_access_hook;
@@ -217,6 +218,25 @@ bk_before_truncating(Oid table)
 	}
 }
 
+/* The query has locked the chunks that it read. */
+void
+bk_require_chunks_as_seen(BkFollower *follower, Snapshot snapshot)
+{
+	ListCell *source, *item;
+
+	foreach (source, follower->sources)
+		foreach (item,
+				 bk_is_hypertable(lfirst_oid(source)) ? bk_table_tree(lfirst_oid(source)) : NIL)
+			if (bk_holds_lock(lfirst_oid(item), AccessShareLock) &&
+				bk_was_converted_since(lfirst_oid(item), snapshot))
+				ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+						errmsg("could not read %s \"%s\" due to a concurrent change of a chunk",
+							   follower->kind->noun, get_rel_name(follower->relation)),
+						errdetail("\"%s\" was converted or rewritten after the snapshot was taken.",
+								  get_rel_name(lfirst_oid(item))),
+						errhint("Try again."));
+}
+
 static void
 on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void *argument)
 {
@@ -239,7 +259,7 @@ has_rewritten_chunk(BkFollower *follower)
 	ListCell *item;
 
 	foreach (item, bk_unproved_chunks(follower))
-		if (bk_holds_exclusively(lfirst_oid(item)))
+		if (bk_holds_lock(lfirst_oid(item), AccessExclusiveLock))
 			return true;
 	return false;
 }
