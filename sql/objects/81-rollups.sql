@@ -52,10 +52,16 @@ CREATE FUNCTION bitkit_rollup_@COLUMN@(name regclass) RETURNS text
     AS 'MODULE_PATHNAME', 'bk_bitkit_rollup_@COLUMN@' LANGUAGE c STABLE STRICT COST 10000;
 --@ end
 
+--@ each FIGURE size reads
+--: Internal: the column @FIGURE@ of bitkit_rollups.
+CREATE FUNCTION bitkit_rollup_@FIGURE@(name regclass) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'bk_bitkit_rollup_@FIGURE@' LANGUAGE c STABLE STRICT COST 10000;
+--@ end
+
 CREATE OR REPLACE VIEW bitkit_rollups AS
-    SELECT name, source, on_delete, pg_catalog.pg_total_relation_size(parts) AS size,
+    SELECT name, source, on_delete, bitkit_rollup_size(name) AS size,
            bitkit_rollup_backlog(name) AS backlog, bitkit_rollup_problem(name) AS problem, on_drop,
-           bitkit_rollup_query(name) AS query, parts, pg_catalog.pg_stat_get_numscans(parts) AS reads
+           bitkit_rollup_query(name) AS query, parts, bitkit_rollup_reads(name) AS reads
     FROM bitkit_rollup_list();
 COMMENT ON VIEW bitkit_rollups IS 'Each rollup''s table, size in bytes, unmerged parts, reads, and why it is set aside.';
 GRANT SELECT ON bitkit_rollups TO PUBLIC;

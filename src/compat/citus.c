@@ -9,6 +9,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/backend_status.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
@@ -127,6 +128,13 @@ bk_serves_citus(void)
 		   strstr(application_name, " gpid=") != NULL;
 }
 
+bool
+bk_is_copying_to_local_shard(void)
+{
+	return MyBEEntry != NULL && MyBEEntry->st_progress_command == PROGRESS_COMMAND_COPY &&
+		   bk_shard_id(MyBEEntry->st_progress_command_target) != 0 && !bk_serves_citus();
+}
+
 void
 bk_require_numbering_node(void)
 {
@@ -224,8 +232,8 @@ bk_unwrap_partial(const Aggref *aggregate)
 	{
 		inner->aggargtypes = lappend_oid(inner->aggargtypes, exprType(lfirst(item)));
 		inner->args = lappend(
-			inner->args, makeTargetEntry(lfirst(item),
-										 (AttrNumber) list_length(inner->aggargtypes), NULL, false));
+			inner->args, makeTargetEntry(lfirst(item), (AttrNumber) list_length(inner->aggargtypes),
+										 NULL, false));
 	}
 	return inner;
 }

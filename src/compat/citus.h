@@ -18,6 +18,12 @@ extern bool bk_is_citus_worker(void);
 /* Whether another node opened this session, to run its part of a command. */
 extern bool bk_serves_citus(void);
 
+/*
+ * Whether a distributed COPY is writing to a shard in its own session. Citus would send the
+ * savepoint of a subtransaction down connections that are still copying, and end the session.
+ */
+extern bool bk_is_copying_to_local_shard(void);
+
 /* Raises 0A000 on a worker, whose numbers would meet those of other nodes' dictionaries. */
 extern void bk_require_numbering_node(void);
 

@@ -14,6 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "compat/citus.h"
 #include "follow/capture.h"
 #include "follow/chunks.h"
 #include "follow/ddl.h"
@@ -147,7 +148,8 @@ reconcile(const List *followers)
 		{
 			BkFollower *follower = bk_follower(lfirst_oid(item), NULL);
 
-			if (follower != NULL && OidIsValid(follower->record_table))
+			if (follower != NULL && OidIsValid(follower->record_table) &&
+				!(follower->sources != NIL && bk_is_citus_table(linitial_oid(follower->sources))))
 				steps[i](follower);
 		}
 }

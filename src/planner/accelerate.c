@@ -7,11 +7,13 @@
 #include "catalog/pg_statistic_ext.h"
 #include "commands/defrem.h"
 #include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "compat/citus.h"
 #include "follow/ddl.h"
 #include "planner/accelerate.h"
 #include "planner/accelerated.h"
@@ -80,11 +82,23 @@ with_partitions(Oid table)
 															   : list_make1_oid(table);
 }
 
-/* A table's owner need not be allowed to create objects in its schema. */
-static void
-run_as_superuser(const char *sql)
+static bool
+may_create_in(Oid schema)
 {
-	BkRoleSwitch entered = bk_enter_role(BOOTSTRAP_SUPERUSERID);
+	return DatumGetBool(DirectFunctionCall2(has_schema_privilege_id, ObjectIdGetDatum(schema),
+											CStringGetTextDatum("CREATE")));
+}
+
+/*
+ * A table's owner need not be allowed to create objects in its schema. But Citus repeats the
+ * command on the shards, and lets only one role change a shard in a transaction.
+ */
+static void
+change_marks(Oid table, Oid mark_owner, const char *sql)
+{
+	bool stays_in_role = bk_is_citus_table(table) && has_privs_of_role(GetUserId(), mark_owner) &&
+						 may_create_in(get_rel_namespace(table));
+	BkRoleSwitch entered = bk_enter_role(stays_in_role ? GetUserId() : BOOTSTRAP_SUPERUSERID);
 
 	bk_run_sql(sql);
 	bk_leave_role(entered);
@@ -102,12 +116,13 @@ add_mark(Oid table, bool is_inherited)
 		name = psprintf("bitkit_accelerated_%u", number++);
 	while (SearchSysCacheExists2(STATEXTNAMENSP, CStringGetDatum(name), ObjectIdGetDatum(schema)));
 	name = quote_qualified_identifier(get_namespace_name(schema), name);
-	run_as_superuser(psprintf(
-		"CREATE STATISTICS %1$s ON (%2$s(%3$s)) FROM %4$s; ALTER STATISTICS %1$s SET STATISTICS 0; "
-		"ALTER STATISTICS %1$s OWNER TO %5$s",
-		name, bk_extension_sql(MARK_FUNCTION), is_inherited ? "false" : "true",
-		bk_relation_sql(table),
-		quote_identifier(GetUserNameFromId(bk_relation_owner(table), false))));
+	change_marks(table, bk_relation_owner(table),
+				 psprintf("CREATE STATISTICS %1$s ON (%2$s(%3$s)) FROM %4$s; ALTER STATISTICS %1$s "
+						  "SET STATISTICS 0; "
+						  "ALTER STATISTICS %1$s OWNER TO %5$s",
+						  name, bk_extension_sql(MARK_FUNCTION), is_inherited ? "false" : "true",
+						  bk_relation_sql(table),
+						  quote_identifier(GetUserNameFromId(bk_relation_owner(table), false))));
 }
 
 static void
@@ -115,10 +130,11 @@ remove_mark(const BkMark *mark)
 {
 	HeapTuple row = SearchSysCacheCopy1(STATEXTOID, ObjectIdGetDatum(mark->object));
 
-	run_as_superuser(psprintf(
-		"DROP STATISTICS %s",
-		quote_qualified_identifier(get_namespace_name(mark->schema),
-								   NameStr(((Form_pg_statistic_ext) GETSTRUCT(row))->stxname))));
+	change_marks(mark->table, mark->owner,
+				 psprintf("DROP STATISTICS IF EXISTS %s",
+						  quote_qualified_identifier(
+							  get_namespace_name(mark->schema),
+							  NameStr(((Form_pg_statistic_ext) GETSTRUCT(row))->stxname))));
 }
 
 /* Leaves a table the one mark that it should have, in its schema and of its owner, or else none. */
@@ -151,6 +167,16 @@ settle_tree(Oid root)
 		settle_marks(lfirst_oid(item), has_own_mark(lfirst_oid(item)));
 }
 
+/*
+ * Citus keeps the marks of shards, and of other nodes' copies of a table, in step with the
+ * coordinator's. It has yet to repeat the command there, so no mark can change on that either.
+ */
+static bool
+is_left_to_citus(Oid table)
+{
+	return bk_serves_citus() || bk_is_citus_table(table) || bk_shard_id(table) != 0;
+}
+
 /* The command does not say which partition it has detached. */
 static void
 after_change(Oid relation)
@@ -160,7 +186,8 @@ after_change(Oid relation)
 		get_rel_relkind(relation) == RELKIND_PARTITIONED_TABLE && marks_of(relation) != NIL;
 	ListCell *item;
 
-	if (marks_of(relation) == NIL && !OidIsValid(accelerated_parent(relation)))
+	if ((marks_of(relation) == NIL && !OidIsValid(accelerated_parent(relation))) ||
+		is_left_to_citus(relation))
 		return;
 	settle_tree(relation);
 	foreach (item, may_detach ? marks_among(bk_dependents(ProcedureRelationId, function,
@@ -169,7 +196,8 @@ after_change(Oid relation)
 	{
 		const BkMark *mark = lfirst(item);
 
-		if (mark->is_inherited && !OidIsValid(accelerated_parent(mark->table)))
+		if (mark->is_inherited && !OidIsValid(accelerated_parent(mark->table)) &&
+			!is_left_to_citus(mark->table))
 			remove_mark(mark);
 	}
 }

@@ -9,6 +9,7 @@
 #include "utils/guc.h"
 #include "utils/resowner.h"
 
+#include "compat/citus.h"
 #include "compat/subtransaction.h"
 #include "server/attempt.h"
 #include "server/role.h"
@@ -29,7 +30,7 @@ bk_attempt(void (*work)(void *), void *argument)
 	ResourceOwner owner = CurrentResourceOwner;
 	ErrorData *volatile error = NULL;
 
-	if (IsInParallelMode())
+	if (IsInParallelMode() || bk_is_copying_to_local_shard())
 	{
 		work(argument);
 		return NULL;

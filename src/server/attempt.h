@@ -7,7 +7,8 @@
 
 /*
  * Runs `work` in a subtransaction, and returns the error that it raised, or NULL. A cancel is
- * passed on. So is every error in parallel mode, which has no subtransactions.
+ * passed on. So is every error where no subtransaction can start: in parallel mode,
+ * and in the middle of a distributed COPY.
  */
 extern ErrorData *bk_attempt(void (*work)(void *), void *argument);
 

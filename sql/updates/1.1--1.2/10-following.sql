@@ -23,6 +23,7 @@ ALTER FUNCTION bitkit_rollup_list RENAME TO bitkit_rollup_old_list;
 --@ take 81-rollups.sql bitkit_rollup_drop(name
 --@ take 81-rollups.sql FUNCTION bitkit_rollup_list(
 --@ take 81-rollups.sql FUNCTION bitkit_rollup_@COLUMN@(
+--@ take 81-rollups.sql FUNCTION bitkit_rollup_@FIGURE@(
 --@ take 81-rollups.sql VIEW bitkit_rollups
 --@ take 81-rollups.sql bitkit_rollup_guard(
 --@ take 81-rollups.sql bitkit_rollup_handler

@@ -1,16 +1,19 @@
 /* bitkit_explain(). */
 #include "prelude.h"
 
+#include "executor/spi.h"
 #include "funcapi.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
+#include "compat/citus.h"
 #include "planner/accelerated.h"
 #include "planner/hooks.h"
 #include "planner/rewrite/inspect.h"
 #include "planner/rewrite/offer.h"
 #include "rollup/answer/node.h"
+#include "rollup/shards/order.h"
 #include "server/catalog.h"
 
 /* What lies under a rollup's node is only its fallback. */
@@ -64,12 +67,35 @@ name_of(Oid relation)
 	return DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(relation)));
 }
 
+/* Citus shows the plan of one task, as its worker makes it. */
+static bool
+is_used_on_a_shard(const BkRollup *rollup, const char *query)
+{
+	const char *name = psprintf(BK_SHARD_ROLLUP_PREFIX "%u_", rollup->parts);
+	bool is_used = false;
+
+	SPI_connect();
+	if (SPI_execute(psprintf("EXPLAIN (COSTS OFF) %s", query), false, 0) != SPI_OK_UTILITY)
+		elog(ERROR, "could not explain a query on \"%s\"", name_of(rollup->source));
+	for (uint64 line = 0; line < SPI_tuptable->numvals; line++)
+		is_used |=
+			strstr(SPI_getvalue(SPI_tuptable->vals[line], SPI_tuptable->tupdesc, 1), name) != NULL;
+	SPI_finish();
+	return is_used;
+}
+
 static char *
-verdict_on(const BkInspection *inspection, BkRollup *rollup, const List *used)
+verdict_on(const BkInspection *inspection, BkRollup *rollup, const List *used, const char *query)
 {
 	const char *subject =
 		psprintf("Rollup %s of %s", name_of(rollup->view), name_of(rollup->source));
 
+	if (bk_is_citus_table(rollup->source))
+		return psprintf(is_used_on_a_shard(rollup, query)
+							? "%s is used on the shards that have it."
+							: "%s is not used on the first shard. EXPLAIN VERBOSE shows the query "
+							  "that shards get, and bitkit_rollups those that lack it.",
+						subject);
 	if (list_member_oid(used, rollup->view))
 		return psprintf("%s is used.", subject);
 
@@ -111,7 +137,7 @@ lines_about(const char *text)
 		List *rollups = bk_rollups_of_table(lfirst_oid(table));
 
 		foreach (item, rollups)
-			lines = lappend(lines, verdict_on(inspection, lfirst(item), used));
+			lines = lappend(lines, verdict_on(inspection, lfirst(item), used, text));
 		if (rollups == NIL)
 			lines = lappend(lines, psprintf("Table %s has no rollup.", name_of(lfirst_oid(table))));
 	}

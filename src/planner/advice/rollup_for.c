@@ -4,6 +4,7 @@
 #include "mb/pg_wchar.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "planner/accelerate.h"
@@ -15,6 +16,8 @@
 #include "server/sql.h"
 
 #define LEAST_GROUP_ROWS 10
+
+#define CITUS_FAST_PATH "citus.enable_fast_path_router_planner"
 
 /* For the estimate of the size. */
 #define BYTES_PER_GROUP 150
@@ -294,6 +297,21 @@ design_for(StringInfo report, const List *questions, const BkNeeds *needs)
 	return design;
 }
 
+static List *
+questions_in(const char *query)
+{
+	int level = NewGUCNestLevel();
+
+	/* Citus would send a query for one tenant on without planning it. */
+	if (GetConfigOption(CITUS_FAST_PATH, true, false) != NULL)
+		bk_set_for_role(CITUS_FAST_PATH, "off");
+
+	List *questions = bk_inspect(query, true)->questions;
+
+	AtEOXact_GUC(false, level);
+	return questions;
+}
+
 BK_FUNCTION(bk_bitkit_rollup_for)
 {
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1) || PG_ARGISNULL(2) || PG_ARGISNULL(3))
@@ -307,8 +325,7 @@ BK_FUNCTION(bk_bitkit_rollup_for)
 	if (creates)
 		PreventCommandIfReadOnly("bitkit_rollup_for()");
 
-	List *questions =
-		main_questions(bk_inspect(text_to_cstring(PG_GETARG_TEXT_PP(1)), true)->questions);
+	List *questions = main_questions(questions_in(text_to_cstring(PG_GETARG_TEXT_PP(1))));
 	BkNeeds *needs = bk_needs_of(questions);
 
 	bk_require_ownership(needs->use->table);

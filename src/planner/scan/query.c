@@ -9,9 +9,10 @@
 #include "utils/typcache.h"
 
 #include "common/probe.h"
+#include "compat/citus.h"
+#include "planner/scan/query.h"
 #include "scan/expr/lookup.h"
 #include "scan/group/catalog.h"
-#include "planner/scan/query.h"
 #include "scan/node/columns.h"
 
 /* A test of each row's key against one value. A search among stored values does not count. */
@@ -46,6 +47,7 @@ has_fixed_parameters(const Aggref *aggregate, const BkBuilder *builder)
 static bool
 takes_aggregate(const BkGrouping *grouping, const Aggref *aggregate)
 {
+	aggregate = bk_unwrap_partial(aggregate);
 	if (aggregate->aggorder != NIL)
 		return false;
 	if (aggregate->aggdistinct != NIL)

@@ -17,6 +17,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "compat/citus.h"
 #include "compat/executor.h"
 #include "follow/capture.h"
 #include "follow/leaves.h"
@@ -28,6 +29,7 @@
 #include "rollup/commands/manage.h"
 #include "rollup/commands/refresh.h"
 #include "rollup/commands/relations.h"
+#include "rollup/shards/coordinator.h"
 #include "server/catalog.h"
 #include "server/sql.h"
 
@@ -266,10 +268,13 @@ BK_FUNCTION(bk_bitkit_rollup_alter)
 
 	change.design =
 		bk_design(text_to_cstring(PG_GETARG_TEXT_PP(1)), rollup->mode, rollup->follower.owner);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): bk_design() gives a query or raises. */
 	if (change.design.query->source != rollup->source)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot move rollup \"%s\" to another table", get_rel_name(rollup->view)),
 				errhint("Create a second rollup."));
+	if (bk_is_citus_table(rollup->source))
+		bk_require_shardable(change.design.query);
 	if (has_history(change.old))
 		change.design.settings = with_old_values(change.design.settings, rollup->settings);
 	create_storage(&change);
@@ -279,6 +284,8 @@ BK_FUNCTION(bk_bitkit_rollup_alter)
 		require_whole_history(rollup->view);
 	finish_change(&change);
 	bk_start_rollup(change.storage->view, PG_GETARG_BOOL(2));
+	if (bk_is_citus_table(rollup->source))
+		bk_prune_shard_rollups(rollup->source, get_rel_namespace(change.storage->view), true);
 	PG_RETURN_OID(change.storage->view);
 }
 
@@ -377,10 +384,17 @@ BK_FUNCTION(bk_bitkit_widen_column)
 
 		bk_lock_relations(old);
 		bk_untie_view(old);
+
+		int local = bk_begin_local_ddl();
+
 		bk_run_sql(psprintf("CREATE OR REPLACE VIEW %s (%s) AS TABLE %s",
 							bk_relation_sql(old->view), column_list(old),
 							bk_relation_sql(old->groups)));
+		bk_end_local_ddl(local);
 	}
+	if (changes != NIL && bk_is_citus_table(source))
+		bk_prune_shard_rollups(source, get_rel_namespace(((Change *) linitial(changes))->old->view),
+							   true);
 	bk_run_sql(psprintf(
 		"ALTER TABLE %s ALTER %s TYPE %s", bk_relation_sql(source),
 		quote_identifier(get_attname(source, column, false)),

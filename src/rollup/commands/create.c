@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
 
+#include "compat/citus.h"
 #include "follow/build.h"
 #include "follow/leaves.h"
 #include "follow/records.h"
@@ -17,6 +18,7 @@
 #include "rollup/commands/refresh.h"
 #include "rollup/commands/relations.h"
 #include "rollup/define/refusals.h"
+#include "rollup/shards/coordinator.h"
 #include "server/catalog.h"
 #include "server/version.h"
 
@@ -63,7 +65,10 @@ Oid
 bk_create_rollup(const BkDesign *design, Oid schema, const char *name, bool fills)
 {
 	bk_require_ownership(design->query->source);
-	require_followable(design->query);
+	if (bk_is_citus_table(design->query->source))
+		bk_require_shardable(design->query);
+	else
+		require_followable(design->query);
 	if (fills)
 		LockRelationOid(design->query->source, ShareRowExclusiveLock);
 

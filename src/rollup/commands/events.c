@@ -6,14 +6,19 @@
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
+#include "commands/extension.h"
 #include "commands/tablecmds.h"
 #include "miscadmin.h"
+#include "tcop/pquery.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
+#include "compat/citus.h"
 #include "follow/links.h"
 #include "rollup/commands/events.h"
 #include "rollup/commands/relations.h"
+#include "rollup/shards/coordinator.h"
 #include "server/catalog.h"
 
 static bool
@@ -94,6 +99,65 @@ may_lose_history(const List *triggers, const BkDroppedTrigger *guard)
 		   was_dropped(triggers, "bitkit_insert", InvalidOid);
 }
 
+/* The link of a rollup whose view has been dropped still names its table. */
+static void
+prune_shards(Oid orphan)
+{
+	ListCell *item;
+
+	foreach (item, bk_links_on(orphan))
+	{
+		Oid table = ((BkLink *) lfirst(item))->source;
+
+		if (!bk_is_citus_table(table) || !is_senders(table))
+			continue;
+
+		BkRoleSwitch role = bk_enter_role(GetOuterUserId());
+
+		bk_prune_shard_rollups(table, get_rel_namespace(orphan), true);
+		bk_leave_role(role);
+	}
+}
+
+/* In TopTransactionContext. */
+static List *spared;
+
+static void
+drop_spared(XactEvent event, pg_attribute_unused() void *argument)
+{
+	List *relations = spared;
+
+	spared = NIL;
+	if (relations == NIL || (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE))
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	bk_drop_unused(relations);
+	PopActiveSnapshot();
+}
+
+/*
+ * Citus's alter_distributed_table() and its kin drop a table with its views, and create them again.
+ * So what a function orphans gets until the commit to find its view.
+ */
+static bool
+spare_for_citus(const List *orphans)
+{
+	static bool is_registered;
+
+	if (orphans == NIL || ActivePortal == NULL || ActivePortal->commandTag != CMDTAG_SELECT ||
+		!OidIsValid(get_extension_oid("citus", true)) || bk_serves_citus())
+		return false;
+	if (!is_registered)
+		RegisterXactCallback(drop_spared, NULL);
+	is_registered = true;
+
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	spared = list_concat(spared, orphans);
+	MemoryContextSwitchTo(caller);
+	return true;
+}
+
 /* The guards go with the view, so that is how the relations behind it are found. */
 static void
 follow_drop(const List *triggers)
@@ -116,7 +180,10 @@ follow_drop(const List *triggers)
 			(is_senders(trigger->table) || was_dropped(triggers, BK_LINK_NAME, trigger->table)))
 			orphans = list_append_unique_oid(orphans, trigger->table);
 	}
-	bk_drop_unused(orphans);
+	foreach (item, orphans)
+		prune_shards(lfirst_oid(item));
+	if (!spare_for_citus(orphans))
+		bk_drop_unused(orphans);
 }
 
 const BkDdlListener bk_rollup_listener = {follow_view, follow_drop};

@@ -173,7 +173,7 @@ search_rows(void *argument)
 	Search *search = argument;
 	Query *tree = copyObject(search->rollup->query->tree);
 	BkBatch rows = {0};
-	uint32 places[BK_BATCH_ROWS];
+	uint32 places[BK_BATCH_ROWS] = {0};
 
 	tree->hasAggs = false;
 	tree->groupClause = tree->targetList = NIL;

@@ -9,9 +9,11 @@
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 
+#include "compat/citus.h"
 #include "follow/proof.h"
 #include "rollup/define/design.h"
 #include "rollup/read/groups.h"
+#include "rollup/shards/status.h"
 #include "server/version.h"
 
 BK_FUNCTION(bk_bitkit_rollup_list)
@@ -23,7 +25,7 @@ BK_FUNCTION(bk_bitkit_rollup_list)
 		FuncCallContext *first = SRF_FIRSTCALL_INIT();
 		MemoryContext caller = MemoryContextSwitchTo(first->multi_call_memory_ctx);
 
-		first->user_fctx = bk_all_rollups();
+		first->user_fctx = bk_without_shard_rollups(bk_all_rollups());
 		get_call_result_type(fcinfo, NULL, &first->tuple_desc);
 		BlessTupleDesc(first->tuple_desc);
 		MemoryContextSwitchTo(caller);
@@ -54,15 +56,53 @@ BK_FUNCTION(bk_bitkit_rollup_query)
 	PG_RETURN_TEXT_P(cstring_to_text(query));
 }
 
+/* Calls one of the server's functions on the parts, or adds up its values on the shards. */
+static Datum
+figure(FunctionCallInfo fcinfo, const char *column, PGFunction of_parts)
+{
+	const BkRollup *rollup = bk_rollup_if_any(PG_GETARG_OID(0));
+
+	if (rollup == NULL)
+		PG_RETURN_NULL();
+	if (bk_is_citus_table(rollup->source))
+		return Int64GetDatum(bk_shards_total(rollup, column));
+
+	LOCAL_FCINFO(call, 1);
+
+	InitFunctionCallInfoData(*call, NULL, 1, InvalidOid, NULL, NULL);
+	call->args[0] = (NullableDatum){ObjectIdGetDatum(rollup->parts), false};
+
+	Datum value = of_parts(call);
+
+	fcinfo->isnull = call->isnull;
+	return value;
+}
+
+BK_FUNCTION(bk_bitkit_rollup_size)
+{
+	return figure(fcinfo, "size", pg_total_relation_size);
+}
+
+BK_FUNCTION(bk_bitkit_rollup_reads)
+{
+	return figure(fcinfo, "reads", pg_stat_get_numscans);
+}
+
 BK_FUNCTION(bk_bitkit_rollup_problem)
 {
 	AcceptInvalidationMessages();
 
 	BkRollup *rollup =
 		(BkRollup *) bk_lock_follower(PG_GETARG_OID(0), &bk_rollup_kind, AccessShareLock);
+
+	if (rollup == NULL)
+		PG_RETURN_NULL();
+
 	BkProblem problem =
-		rollup != NULL ? bk_prove(&rollup->follower, GetActiveSnapshot(), BK_MAY_VERIFY)->problem
-					   : (BkProblem){0};
+		bk_is_citus_table(rollup->source) && rollup->mode == BK_FOLLOWS_ALL
+			? (BkProblem){.text =
+							  rollup->barred != NULL ? rollup->barred : bk_shards_problem(rollup)}
+			: bk_prove(&rollup->follower, GetActiveSnapshot(), BK_MAY_VERIFY)->problem;
 
 	if (problem.text == NULL)
 		PG_RETURN_NULL();
@@ -103,6 +143,8 @@ BK_FUNCTION(bk_bitkit_rollup_backlog)
 		pg_class_aclcheck(rollup->view, GetUserId(), ACL_SELECT) != ACLCHECK_OK ||
 		check_enable_rls(rollup->source, InvalidOid, true) == RLS_ENABLED)
 		PG_RETURN_NULL();
+	if (bk_is_citus_table(rollup->source))
+		return Int64GetDatum(bk_shards_total(rollup, "backlog"));
 
 	BkGroupScan *scan = bk_begin_unproved_scan(rollup, GetActiveSnapshot());
 

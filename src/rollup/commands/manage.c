@@ -9,6 +9,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "compat/citus.h"
 #include "follow/capture.h"
 #include "follow/ddl.h"
 #include "follow/leaves.h"
@@ -16,6 +17,8 @@
 #include "rollup/commands/keys.h"
 #include "rollup/commands/manage.h"
 #include "rollup/commands/relations.h"
+#include "rollup/shards/coordinator.h"
+#include "rollup/shards/status.h"
 #include "rollup/store/compact.h"
 #include "rollup/store/sweep.h"
 #include "server/attempt.h"
@@ -86,15 +89,15 @@ delete_unread_parts(BkParts *parts)
 	return cleaning.deleted;
 }
 
-BK_FUNCTION(bk_bitkit_rollup_compact)
+int64
+bk_compact_rollup(Oid view)
 {
-	Oid view = bk_managed_rollup(fcinfo, "bitkit_rollup_compact()")->view;
 	BkRollup *rollup = bk_lock_rollup(view, RowExclusiveLock);
 	int64 saved = 0;
 	BkParts parts;
 
 	if (!bk_may_rewrite_rows(&rollup->follower))
-		PG_RETURN_INT64(0);
+		return 0;
 	bk_remove_old_leaves(&rollup->follower);
 	bk_parts_open(&parts, bk_rollup(view), RowExclusiveLock);
 
@@ -106,7 +109,21 @@ BK_FUNCTION(bk_bitkit_rollup_compact)
 	bk_leave_role(role);
 	bk_parts_close(&parts);
 	bk_free_keys_at_commit(rollup->private_dictionaries);
-	PG_RETURN_INT64(saved);
+	return saved;
+}
+
+/* An order brings nothing back, so the shards are asked beforehand what they have to save. */
+BK_FUNCTION(bk_bitkit_rollup_compact)
+{
+	const BkRollup *rollup = bk_managed_rollup(fcinfo, "bitkit_rollup_compact()");
+
+	if (!bk_is_citus_table(rollup->source))
+		PG_RETURN_INT64(bk_compact_rollup(rollup->view));
+
+	int64 backlog = bk_shards_total(rollup, "backlog");
+
+	bk_order_shards(rollup->view, BK_SHARD_COMPACT);
+	PG_RETURN_INT64(backlog);
 }
 
 /* The tables come first, as they do for writers. They are locked only if their triggers go too. */
@@ -131,6 +148,11 @@ BK_FUNCTION(bk_bitkit_rollup_drop)
 	const BkRollup *rollup = bk_managed_rollup(fcinfo, "bitkit_rollup_drop()");
 
 	bk_require_discard(rollup, fcinfo, "dropping", "");
+
+	Oid table = rollup->source, schema = get_rel_namespace(rollup->view);
+
 	bk_drop_rollup(rollup);
+	if (bk_is_citus_table(table))
+		bk_prune_shard_rollups(table, schema, true);
 	PG_RETURN_VOID();
 }

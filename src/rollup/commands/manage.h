@@ -11,6 +11,9 @@ extern BkRollup *bk_managed_rollup(FunctionCallInfo fcinfo, const char *function
 extern void bk_require_discard(const BkRollup *rollup, FunctionCallInfo fcinfo, const char *action,
 							   const char *more);
 
+/* Returns how many fewer parts there are. */
+extern int64 bk_compact_rollup(Oid view);
+
 extern void bk_drop_rollup(const BkRollup *rollup);
 
 #endif

@@ -1,11 +1,16 @@
 /* bitkit_rollup_refresh(), bitkit_rollup_rebuild() and bitkit_rollup_resume(). */
 #include "prelude.h"
 
+#include "access/htup_details.h"
+#include "access/xact.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
+#include "compat/citus.h"
 #include "follow/build.h"
 #include "follow/ddl.h"
+#include "follow/leaves.h"
 #include "follow/records.h"
 #include "rollup/commands/alter.h"
 #include "rollup/commands/create.h"
@@ -14,9 +19,11 @@
 #include "rollup/commands/relations.h"
 #include "rollup/define/refusals.h"
 #include "rollup/measure/measure.h"
+#include "rollup/shards/coordinator.h"
 #include "rollup/store/compact.h"
 #include "rollup/store/fill.h"
 #include "rollup/store/sweep.h"
+#include "server/attempt.h"
 
 typedef enum Intent
 {
@@ -104,26 +111,6 @@ delete_all(const BkRollupQuery *query, BkPart part, pg_attribute_unused() ItemPo
 	return bk_part_number(query, part, BK_PART_LEAF) == BK_ANCHOR_LABEL ? BK_LEAVE : BK_DELETE;
 }
 
-static BkEdit
-clear_leaves(const BkRollupQuery *query, BkPart part, pg_attribute_unused() ItemPointer row,
-			 void *labels)
-{
-	if (!bk_has_label(*(BkLabels *) labels, bk_part_number(query, part, BK_PART_LEAF)))
-		return BK_LEAVE;
-	return query->mode == BK_KEEPS_DELETED ? bk_retire_part(query, part) : BK_DELETE;
-}
-
-static void
-refill_leaves(BkParts *parts, const List *leaves, const List *records, BkSummary summary)
-{
-	BkLabels labels = bk_labels_of(leaves, records);
-
-	if (leaves == NIL)
-		return;
-	bk_sweep_under(parts, GetActiveSnapshot(), clear_leaves, &labels);
-	bk_fill(parts, leaves, records, summary, true);
-}
-
 static bool
 counts_repeats(const BkRollupQuery *query)
 {
@@ -154,8 +141,8 @@ close_gaps(BkParts *parts, const List *leaves, const List *records, Intent inten
 					   get_rel_name(linitial_oid(uncountable)), get_rel_name(parts->rollup->view)),
 				errdetail("Counting them all again would count some twice."),
 				errhint("bitkit_rollup_resume() goes on without them."));
-	refill_leaves(parts, countable, records, BK_SUMMARY_WHOLE);
-	refill_leaves(parts, uncountable, records, BK_SUMMARY_CHECKSUM);
+	bk_refill(parts, countable, records, BK_SUMMARY_WHOLE);
+	bk_refill(parts, uncountable, records, BK_SUMMARY_CHECKSUM);
 }
 
 static void
@@ -178,18 +165,66 @@ fill(BkFollower *follower, const List *leaves, const List *records, Snapshot sna
 				bk_delete_record(follower, lfirst(item));
 	}
 	else if (rollup->mode == BK_KEEPS_DROPPED)
-		refill_leaves(&parts, leaves, records, BK_SUMMARY_WHOLE);
+		bk_refill(&parts, leaves, records, BK_SUMMARY_WHOLE);
 	else if (bk_find_record(records, BK_RECORD_UNCHECKED, InvalidOid) != NULL)
-		refill_leaves(&parts, leaves, records, BK_SUMMARY_CHECKSUM);
+		bk_refill(&parts, leaves, records, BK_SUMMARY_CHECKSUM);
 	else
 		close_gaps(&parts, leaves, records, intent);
 	bk_parts_close(&parts);
 }
 
+/* The coordinator's own relations hold nothing, so the shards are all that there is to fill. */
+static void
+build_shards(Oid view, Intent intent, bool may_commit)
+{
+	Oid table = bk_rollup(view)->source;
+
+	bk_require_shardable(bk_rollup(view)->query);
+	bk_lock_politely(list_make1_oid(table), ShareRowExclusiveLock);
+	prepare(&bk_rollup(view)->follower, &intent);
+	bk_anchor_rollup(view);
+	bk_create_shard_rollups(view);
+	if (may_commit)
+		bk_commit_in_procedure();
+	bk_order_shards(view, intent == MEND ? BK_SHARD_MEND : BK_SHARD_REBUILD);
+}
+
+static void
+build_here(Oid view, Intent intent, bool may_commit, bool is_prepared)
+{
+	BkBuild work = {view, &bk_rollup_kind, may_commit, intent != MEND, prepare, fill, &intent};
+
+	(is_prepared ? bk_build_prepared : bk_build)(&work);
+}
+
 static void
 build(Oid view, Intent intent, bool may_commit)
 {
-	bk_build(&(BkBuild){view, &bk_rollup_kind, may_commit, intent != MEND, prepare, fill, &intent});
+	if (bk_is_citus_table(bk_rollup(view)->source))
+		build_shards(view, intent, may_commit);
+	else
+		build_here(view, intent, may_commit, false);
+}
+
+static bool
+is_new(Oid relation)
+{
+	HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relation));
+
+	return TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data));
+}
+
+/* Writers go on, if they are capturing rows for it already. */
+void
+bk_fill_shard_rollup(Oid view)
+{
+	BkFollower *follower = &bk_rollup(view)->follower;
+	bool is_prepared = follower->fault == NULL && !is_new(view);
+	ListCell *item;
+
+	foreach (item, bk_followed_leaves(follower))
+		is_prepared &= bk_is_captured(lfirst_oid(item));
+	build_here(view, MEND, false, is_prepared);
 }
 
 void
@@ -205,6 +240,8 @@ bk_start_rollup(Oid view, bool fills)
 	bk_anchor_rollup(view);
 	if (fills)
 		build(view, MEND, false);
+	else if (bk_is_citus_table(bk_rollup(view)->source))
+		bk_create_shard_rollups(view);
 	else
 		bk_capture_leaves(&bk_rollup(view)->follower);
 }
@@ -214,6 +251,8 @@ BK_FUNCTION(bk_bitkit_rollup_refresh)
 	Oid view = bk_managed_rollup(fcinfo, "bitkit_rollup_refresh()")->view;
 
 	build(view, MEND, bk_begin_procedure(fcinfo));
+	if (bk_is_citus_table(bk_rollup(view)->source))
+		bk_prune_shard_rollups(bk_rollup(view)->source, get_rel_namespace(view), false);
 	bk_end_procedure();
 	PG_RETURN_VOID();
 }

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
+#include "compat/citus.h"
 #include "dictionary/create.h"
 #include "follow/links.h"
 #include "rollup/commands/relations.h"
@@ -45,12 +46,16 @@ give_to(Oid relation, Oid owner)
 	CommandCounterIncrement();
 }
 
+/* Citus would warn that it cannot create the view on other nodes. */
 static Oid
 create_relation(const Place *place, const char *kind, const char *name, const char *definition)
 {
+	int level = bk_begin_local_ddl();
+
 	bk_run_sql(psprintf("CREATE %s %s %s", kind,
 						quote_qualified_identifier(get_namespace_name(place->schema), name),
 						definition));
+	bk_end_local_ddl(level);
 
 	Oid relation = get_relname_relid(name, place->schema);
 

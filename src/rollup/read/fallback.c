@@ -5,8 +5,12 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rewriteHandler.h"
+#include "utils/acl.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "compat/citus.h"
+#include "rollup/define/settings.h"
 #include "rollup/read/fallback.h"
 #include "rollup/store/program.h"
 #include "server/plan.h"
@@ -38,6 +42,25 @@ as_clause(const BkRollupQuery *query, const BkKeyCondition *condition)
 	any->inputcollid = collation;
 	any->args = list_make2(key, value);
 	return (Node *) any;
+}
+
+/*
+ * Citus lets a transaction read a shard that it has written only as the role that wrote. And Citus
+ * 14 miscounts a second DISTINCT aggregate if the planner has marked its input as sorted.
+ */
+static BkRoleSwitch
+enter_reading_role(const BkRollup *rollup)
+{
+	if (!bk_is_citus_table(rollup->source))
+		return bk_enter_rollup(rollup);
+
+	BkRoleSwitch role = pg_class_aclcheck(rollup->source, GetUserId(), ACL_SELECT) == ACLCHECK_OK
+							? bk_enter_settings(GetUserId(), rollup->settings)
+							: bk_enter_rollup(rollup);
+
+	if (GetConfigOption("enable_presorted_aggregate", true, false) != NULL)
+		bk_set_for_role("enable_presorted_aggregate", "off");
+	return role;
 }
 
 /* The query is not rewritten, so that the policies which count are the reader's, not the owner's.
@@ -78,7 +101,7 @@ bk_answer_from_table(BkRollup *rollup, Snapshot snapshot, const List *needed,
 		bk_read_stand_in(tree, query->source_index, allowed.layout);
 	}
 
-	BkRoleSwitch role = bk_enter_rollup(rollup);
+	BkRoleSwitch role = enter_reading_role(rollup);
 	Tuplestorestate *rows = bk_query_rows(tree, snapshot, policies != NULL ? &allowed : NULL);
 
 	bk_leave_role(role);

@@ -1,0 +1,1 @@
+--@ include 86-shards.sql
