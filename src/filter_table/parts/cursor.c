@@ -7,6 +7,7 @@
 #include "access/relscan.h"
 #include "access/tableam.h"
 #include "utils/fmgroids.h"
+#include "utils/snapmgr.h"
 
 #include "compat/index_scan.h"
 #include "filter_table/parts/cursor.h"
