@@ -2,6 +2,7 @@
 
 import random
 import threading
+from contextlib import suppress
 
 import psycopg
 import pytest
@@ -337,6 +338,19 @@ def test_an_old_snapshot(events):
         reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         events.insert(8, 13)
         events.check_unless_set_aside(reader)
+
+
+@pytest.mark.parametrize("command", ["decompress_chunk", "compress_chunk"])
+def test_a_snapshot_from_before_a_conversion(events, command):
+    """The table would show it too few rows or too many."""
+    events.compress(1)
+    with events.db.another() as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        events.insert(0, 2)
+        events.db.execute(f"SELECT {command}(%s)", [events.chunk(int(command == "compress_chunk"))])
+        with suppress(psycopg.errors.SerializationFailure):
+            events.check_rollup("live", reader)
+    events.check()
 
 
 def test_dump_and_restore(cluster, events):

@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat/citus.h"
+#include "follow/chunks.h"
 #include "rollup/define/settings.h"
 #include "rollup/read/fallback.h"
 #include "rollup/store/program.h"
@@ -105,6 +106,7 @@ bk_answer_from_table(BkRollup *rollup, Snapshot snapshot, const List *needed,
 	Tuplestorestate *rows = bk_query_rows(tree, snapshot, policies != NULL ? &allowed : NULL);
 
 	bk_leave_role(role);
+	bk_require_chunks_as_seen(&rollup->follower, snapshot);
 	if (policies != NULL)
 		tuplestore_end(allowed.rows);
 	return rows;
