@@ -139,7 +139,8 @@ def test_an_id_that_has_outgrown_32_bits(db):
 
 @pytest.mark.parametrize("modes", [{}, *MODES])
 def test_widening_a_column(db, modes):
-    query = "SELECT day % 3 AS k, rb64_agg(day) AS days, sum(day), count(DISTINCT day) AS n, count(DISTINCT note) FROM events GROUP BY 1"
+    query = """SELECT day % 3 AS k, rb64_agg(day) AS days, sum(day), count(DISTINCT day) AS n, count(DISTINCT note)
+               FROM events GROUP BY 1"""
     if "on_delete" in modes:
         query = query.replace("sum(day),", "sum(day), max(day), bsi_max_agg(day % 9, day), bloom_agg(day, 100),")
     db.execute("CREATE TABLE events (day int, note varchar(4), old bool) PARTITION BY LIST (old)")
