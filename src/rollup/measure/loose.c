@@ -38,7 +38,8 @@ bk_loose_settle(BkLooseIds *list)
 	uint32 kept = 0;
 	int64 sum;
 
-	sort_by_id(items, list->count);
+	if (list->count > 1)
+		sort_by_id(items, list->count);
 	for (uint32 i = 0; i < list->count; i++)
 	{
 		if (kept > 0 && items[kept - 1].id == items[i].id &&
