@@ -261,6 +261,7 @@ BK_FUNCTION(bk_bitkit_rollup_alter)
 	if (PG_ARGISNULL(1) || PG_ARGISNULL(2))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("a rollup's query and fill must not be null"));
+	bk_lock_out_citus_queries(rollup->source);
 	if (PG_GETARG_BOOL(2))
 		LockRelationOid(rollup->source, ShareRowExclusiveLock);
 

@@ -151,6 +151,7 @@ BK_FUNCTION(bk_bitkit_rollup_drop)
 
 	Oid table = rollup->source, schema = get_rel_namespace(rollup->view);
 
+	bk_lock_out_citus_queries(table);
 	bk_drop_rollup(rollup);
 	if (bk_is_citus_table(table))
 		bk_prune_shard_rollups(table, schema, true);

@@ -7,6 +7,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "compat/citus.h"
 #include "rollup/define/design.h"
 #include "rollup/shards/coordinator.h"
 #include "server/attempt.h"
@@ -39,6 +40,13 @@ lock_everywhere(Oid table, LOCKMODE mode)
 	bk_lock_politely(list_make1_oid(table), mode);
 	bk_run_sql(psprintf("LOCK TABLE %s IN %s MODE", bk_relation_sql(table),
 						mode == AccessExclusiveLock ? "ACCESS EXCLUSIVE" : "SHARE ROW EXCLUSIVE"));
+}
+
+void
+bk_lock_out_citus_queries(Oid table)
+{
+	if (bk_is_citus_table(table))
+		lock_everywhere(table, AccessExclusiveLock);
 }
 
 static bool

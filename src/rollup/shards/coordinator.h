@@ -8,6 +8,12 @@
 /* Raises 0A000 for what shards could not keep exact. */
 extern void bk_require_shardable(const BkRollupQuery *query);
 
+/*
+ * Locks a Citus table against everybody, and does nothing to another. A query locks the table
+ * before its rollups' relations, so this must come before those are locked.
+ */
+extern void bk_lock_out_citus_queries(Oid table);
+
 /* Gives each shard that lacks one an empty rollup. Writers wait until the commit. */
 extern void bk_create_shard_rollups(Oid view);
 
