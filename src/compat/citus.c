@@ -39,6 +39,12 @@ citus_relation(const char *name)
 	return get_relname_relid(name, PG_CATALOG_NAMESPACE);
 }
 
+bool
+bk_allows_generic_plans(void)
+{
+	return !OidIsValid(citus_relation("pg_dist_partition"));
+}
+
 /* Reads as the server reads its own catalogs, whatever the snapshot and the user's rights. */
 static CatalogRow
 first_row(const char *catalog, const char *index, const char *column, Oid equals, Datum value)

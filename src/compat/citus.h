@@ -13,6 +13,9 @@ extern AttrNumber bk_distribution_column(Oid table);
 /* The shard id that a table's name ends in, if Citus knows such a shard; or else 0. */
 extern int64 bk_shard_id(Oid table);
 
+/* Citus cannot distribute a query whose parameters have no values yet. */
+extern bool bk_allows_generic_plans(void);
+
 extern bool bk_is_citus_worker(void);
 
 /* Whether another node opened this session, to run its part of a command. */

@@ -22,6 +22,12 @@ bool bk_enable_rollup_rewrite = true;
 
 static create_upper_paths_hook_type next_upper_paths_hook;
 
+static Cost
+cheapest_cost(const RelOptInfo *rel)
+{
+	return rel->pathlist != NIL ? bk_cheapest_path(rel)->total_cost : 0;
+}
+
 static void
 offer_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOptInfo *output,
 				  void *extra)
@@ -38,13 +44,13 @@ offer_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input,
 	if (grouping == NULL)
 		return;
 
-	const Path *cheapest = bk_cheapest_path(output);
+	Cost before = cheapest_cost(output);
 
 	if (bk_enable_batch_scan)
 		bk_scan_add_paths(grouping);
 	if (bk_enable_rollup_rewrite)
 		bk_rewrite_add_paths(grouping);
-	if (bk_cheapest_path(output) != cheapest)
+	if (cheapest_cost(output) < before)
 		bk_withdraw_aggregate_paths(root, input, output);
 }
 

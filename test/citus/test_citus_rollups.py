@@ -94,6 +94,9 @@ def test_segments_and_joins_read_the_view(db):
     with db.transaction():
         on_both(db, "INSERT INTO events VALUES (-1, 1, 1, 't0', 1)")
         assert_same(db, "SELECT #rb_segment('live', 't0 and not t1')", both)
+    db.execute("CREATE TABLE tags (tag text, users roaringbitmap); SELECT create_distributed_table('tags', 'tag')")
+    db.execute("INSERT INTO tags SELECT tag, rb_agg(id) FROM events WHERE tag IS NOT NULL GROUP BY 1")
+    assert_same(db, "SELECT #rb_segment('tags', 't0 and not t1')", both)
     assert_same(
         db,
         "SELECT count(*) FROM events JOIN live USING (tag) WHERE users @> id",

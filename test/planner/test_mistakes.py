@@ -224,3 +224,13 @@ def test_ids_that_are_not_numbers(db, aggregate):
             ("42883", True)
         ] * 2
     assert db.row(f"SELECT #{aggregate}(NULL), {aggregate}(%s) = '{{-7}}'", ["-7"]) == (0, True)
+
+
+@pytest.mark.parametrize("statement", ["DELETE FROM marked WHERE a = 1", "UPDATE marked SET a = 2"])
+def test_a_write_that_loads_the_library_leaves_nothing_open(db, statement):
+    db.execute("CREATE TABLE marked (a int); SELECT bitkit_accelerate('marked')")
+    with db.another() as fresh:
+        warnings = fresh.warnings()
+        fresh.execute(statement)
+        assert fresh.value("SHOW bitkit.enable_batch_scan") == "on"
+    assert warnings == []

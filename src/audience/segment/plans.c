@@ -8,6 +8,7 @@
 #include "executor/spi.h"
 
 #include "audience/segment/plans.h"
+#include "compat/citus.h"
 
 #define MAX_PLANS 64
 
@@ -57,8 +58,9 @@ prepare(const char *query, ParamListInfo parameters)
 	for (int i = 0; i < parameters->numParams; i++)
 		types[i] = parameters->params[i].ptype;
 
-	SPIPlanPtr plan =
-		SPI_prepare_cursor(query, parameters->numParams, types, CURSOR_OPT_GENERIC_PLAN);
+	SPIPlanPtr plan = SPI_prepare_cursor(query, parameters->numParams, types,
+										 bk_allows_generic_plans() ? CURSOR_OPT_GENERIC_PLAN
+																   : CURSOR_OPT_CUSTOM_PLAN);
 
 	if (plan == NULL || SPI_keepplan(plan) != 0)
 		elog(ERROR, "could not prepare \"%s\"", query);

@@ -79,7 +79,11 @@ analyze(RawStmt *statement)
 
 	parser->p_sourcetext = debug_query_string;
 	bk_infer_parameter_types(parser, &types, &count);
-	return transformTopLevelStmt(parser, statement);
+
+	Query *query = transformTopLevelStmt(parser, statement);
+
+	free_parsestate(parser);
+	return query;
 }
 
 /* From PostgreSQL 17 a refresh has reset search_path by now, so a unique name must do. */
