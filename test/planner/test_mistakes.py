@@ -228,7 +228,7 @@ def test_ids_that_are_not_numbers(db, aggregate):
 
 @pytest.mark.parametrize("statement", ["DELETE FROM marked WHERE a = 1", "UPDATE marked SET a = 2"])
 def test_a_write_that_loads_the_library_leaves_nothing_open(db, statement):
-    db.execute("CREATE TABLE marked (a int); SELECT bitkit_accelerate('marked')")
+    db.execute("CREATE TABLE IF NOT EXISTS marked (a int); SELECT bitkit_accelerate('marked')")
     with db.another() as fresh:
         warnings = fresh.warnings()
         fresh.execute(statement)
