@@ -203,6 +203,8 @@ read_events(void *argument, const BkEvent *events, Size count)
 {
 	Reader *reader = argument;
 
+	if (count == 0)
+		return;
 	for (const BkEvent *end = events + count, *next = events; events < end; events = next)
 	{
 		uint64 id = reader->count > 0 ? reader->kept->id : events->id;

@@ -306,8 +306,10 @@ bk_read_values(BkReducer *reducer, void *entries, const uint32 *groups, int coun
 void
 bk_drop_pairs(BkReducer *reducer, void *entries, uint32 group_count, bool counts)
 {
-	for (Entry *entry = entries; entry < (Entry *) entries + group_count; entry++)
+	for (uint32 group = 0; group < group_count; group++)
 	{
+		Entry *entry = (Entry *) entries + group;
+
 		CHECK_FOR_INTERRUPTS();
 		entry->counted += counts ? size_of(&entry->set) : 0;
 		entry->set = (BkNumberSet){0};
