@@ -111,9 +111,10 @@ read_entry(BkRollup *rollup, const char *name, const Const *value, int *layout)
 			lappend_oid(rollup->private_dictionaries, DatumGetObjectId(value->constvalue));
 	else if (value->consttype == TEXTOID && strcmp(name, "setting") == 0)
 		rollup->settings = lappend(rollup->settings, TextDatumGetCString(value->constvalue));
-	else if (is_keep)
-		rollup->mode =
-			Max(rollup->mode, strcmp(name, "on_delete") == 0 ? BK_KEEPS_DELETED : BK_KEEPS_DROPPED);
+	else if (is_keep && strcmp(name, "on_delete") == 0)
+		rollup->mode = BK_KEEPS_DELETED;
+	else if (is_keep && rollup->mode == BK_FOLLOWS_ALL)
+		rollup->mode = BK_KEEPS_DROPPED;
 }
 
 static bool
