@@ -269,7 +269,6 @@ BK_FUNCTION(bk_bitkit_rollup_alter)
 
 	change.design =
 		bk_design(text_to_cstring(PG_GETARG_TEXT_PP(1)), rollup->mode, rollup->follower.owner);
-	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): bk_design() gives a query or raises. */
 	if (change.design.query->source != rollup->source)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot move rollup \"%s\" to another table", get_rel_name(rollup->view)),

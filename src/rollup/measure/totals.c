@@ -242,7 +242,6 @@ rows_of_terms(const List *terms, const int *class)
 	{
 		const Term *term = lfirst(item);
 
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a list holds no NULL. */
 		rows += class == NULL || term->class == *class ? term->rows : 0;
 	}
 	return rows;
