@@ -29,7 +29,7 @@ COMMENT ON FUNCTION bitkit_ddl_event() IS 'Internal: the function of the extensi
 CREATE EVENT TRIGGER bitkit_after_command ON ddl_command_end
     WHEN TAG IN ('ALTER FOREIGN TABLE', 'ALTER FUNCTION', 'ALTER ROUTINE', 'ALTER TABLE', 'ALTER VIEW',
                  'CREATE FOREIGN TABLE', 'CREATE FUNCTION', 'CREATE OPERATOR', 'CREATE SCHEMA', 'CREATE TABLE',
-                 'CREATE VIEW')
+                 'CREATE TRIGGER', 'CREATE VIEW')
     EXECUTE FUNCTION bitkit_ddl_event();
 CREATE EVENT TRIGGER bitkit_after_drop ON sql_drop EXECUTE FUNCTION bitkit_ddl_event();
 ALTER EVENT TRIGGER bitkit_after_command ENABLE ALWAYS;

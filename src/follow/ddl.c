@@ -9,6 +9,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
 #include "executor/spi.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
@@ -210,7 +211,10 @@ after_commands(void)
 		for (int i = 0; i < listener_count && catalog == RelationRelationId; i++)
 			if (listeners[i].after_change != NULL)
 				listeners[i].after_change(object);
-		followers = followers_concerned(all, followers, catalog, object);
+		if (catalog == TriggerRelationId)
+			bk_loosen_link(object);
+		else
+			followers = followers_concerned(all, followers, catalog, object);
 	}
 	reconcile(followers);
 }

@@ -3,8 +3,10 @@
 
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "commands/trigger.h"
 #include "common/hashfn.h"
@@ -102,6 +104,20 @@ free_number(Oid holder, Oid source, AttrNumber column)
 }
 
 void
+bk_loosen_link(Oid trigger)
+{
+	ListCell *item;
+
+	foreach (item, links_among(bk_catalog_rows_by_oid(TriggerRelationId, TriggerOidIndexId,
+													  Anum_pg_trigger_oid, trigger),
+							   InvalidOid))
+		(void) deleteDependencyRecordsForSpecific(
+			TriggerRelationId, trigger, DEPENDENCY_NORMAL, TypeRelationId,
+			get_rel_type_id(((BkLink *) lfirst(item))->source));
+	CommandCounterIncrement();
+}
+
+void
 bk_create_link(const BkFollowerKind *kind, Oid holder, Oid source, AttrNumber column)
 {
 	int64 number = free_number(holder, source, column);
@@ -118,4 +134,5 @@ bk_create_link(const BkFollowerKind *kind, Oid holder, Oid source, AttrNumber co
 							   "EACH ROW WHEN (false%s) EXECUTE FUNCTION %s('%s', '%lld')",
 							   name, bk_relation_sql(holder), bk_relation_sql(source), mention,
 							   bk_extension_sql("bitkit_link"), kind->name, (long long) number));
+	bk_loosen_link(get_trigger_oid(holder, name, false));
 }

@@ -19,4 +19,10 @@ extern List *bk_all_links(void);
 /* `column` may be 0. */
 extern void bk_create_link(const BkFollowerKind *kind, Oid holder, Oid source, AttrNumber column);
 
+/*
+ * A link names its column through a NULL of the source's row type, and newer servers refuse to
+ * rewrite a table whose row type a trigger uses. This removes that dependency, if it is a link.
+ */
+extern void bk_loosen_link(Oid trigger);
+
 #endif

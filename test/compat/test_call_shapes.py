@@ -81,4 +81,6 @@ def test_no_call_changes(db):
         before, after = resolver(released), resolver(db)
         resolved = {call: types for call in set(calls(released, db)) if (types := before(call))}
         assert {"rb_build($1)", "rb_rank($1, NULL::smallint)", "hll_agg(NULL)", "NULL::bigint <@ $1"} <= set(resolved)
+        # The overloads that point to dictionaries take an untyped id as text, and read the number in it.
+        resolved |= {"rb_agg($1)": ("roaringbitmap", ["text"]), "rb64_agg($1)": ("roaringbitmap64", ["text"])}
         assert {call: (types, after(call)) for call, types in resolved.items() if after(call) != types} == {}

@@ -2,6 +2,7 @@
 
 import pytest
 from filter_tables import ABSENT_ROWS, assert_in_doubt, has, problem
+from support import copy_database, database
 
 ALWAYS = "ALTER TABLE t ENABLE ALWAYS TRIGGER " + ", ENABLE ALWAYS TRIGGER ".join(
     f"bitkit_{name}" for name in ["insert", "update", "delete", "before_truncate", "truncate"]
@@ -64,6 +65,14 @@ def test_an_inheritance_child(watched):
 def test_a_rewrite_that_adds_no_key_costs_nothing(watched, rewrite):
     watched.execute(rewrite)
     assert (has(watched, 777), problem(watched)) == (False, None)
+
+
+def test_a_restored_source_can_be_rewritten(attached):
+    with database(None) as restored:
+        copy_database(attached, restored)
+        restored.execute(f"SET search_path = {attached.value('SHOW search_path')}")
+        restored.execute("ALTER TABLE t ADD x float8 DEFAULT random()")
+        assert (has(restored, 777), problem(restored)) == (False, None)
 
 
 def test_a_source_that_is_gone_can_be_detached(attached):

@@ -85,7 +85,8 @@ def outcomes(db, schema):
             results[query] = db.rows(query.replace("@.", f"{schema}."))
         except psycopg.Error as error:
             # An argument may not suit the function, but every name must resolve.
-            assert error.sqlstate and not error.sqlstate.startswith(("3F", "42883", "42704", "42P01")), query
+            is_unresolved = error.sqlstate.startswith(("3F", "42883", "42704", "42P01"))
+            assert not is_unresolved or "cannot take ids of type" in str(error), query
             results[query] = error.sqlstate
     return results
 

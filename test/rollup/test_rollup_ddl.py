@@ -1,5 +1,7 @@
 """Commands that bypass row triggers are followed, refused, or set the rollup aside."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from rollup_checks import (
     QUERY,
@@ -220,9 +222,14 @@ def test_a_function_that_is_replaced_during_creation(db):
     query = "SELECT inner_part(day), count(*) FROM events GROUP BY 1"
     create_events(db)
     db.execute(f"{INNER.format(2)}; {insert(30)}")
-    with db.another() as other, db.transaction():
-        create(db, query)
-        other.execute(INNER.format(3))
+    with db.another() as other, ThreadPoolExecutor() as pool:
+        pid_of_other = other.info.backend_pid
+        with db.transaction():
+            create(db, query)
+            replacing = pool.submit(other.execute, INNER.format(3))
+            # Newer minor releases make it wait for the creation.
+            wait_for(lambda: replacing.done() or db.value("SELECT pg_blocking_pids(%s)", [pid_of_other]))
+        replacing.result()
     assert_set_aside(db, query)
 
 

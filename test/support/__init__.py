@@ -154,7 +154,7 @@ class Cluster:
     def start(self):
         with open(self.folder / "data/postgresql.conf", "a") as conf:
             conf.write(f"listen_addresses = ''\nunix_socket_directories = '{self.folder}'\nfsync = off\n")
-            conf.write(self.settings + "\n")
+            conf.write(f"lock_timeout = 3min\n{self.settings}\n")
         self.run("pg_ctl", "start", "-D", "data", "-l", "log")
 
     def stop(self, mode="fast"):

@@ -57,11 +57,12 @@ def aggregate_calls(db):
            JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'bitkit'
            WHERE prokind = 'a' AND obj_description(p.oid) NOT LIKE 'Internal:%' ORDER BY 1, 2"""
     )
+    optional = "?" * (db.value("SELECT extversion FROM pg_extension WHERE extname = 'bitkit'") not in ("1.0", "1.1"))
     calls = ["hll_union_agg(a_version_1_hll)"]
     for name, types in signatures:
         columns = [COLUMN.get(type_name, f"a_{type_name}") for type_name in types]
         if name.endswith("_eval_agg"):
-            arguments = ["'(a? or b?) and not c?'", "tag", columns[2], "true"][: len(types)]
+            arguments = [f"'(a{optional} or b{optional}) and not c{optional}'", "tag", columns[2], "true"][: len(types)]
         elif name.endswith("_funnel_agg"):
             within = {"bigint": "9000", "interval": "interval '9 hours'"}
             arguments = ["id % 97", columns[1], "ARRAY[tag = 'a', day = 2]", *map(within.get, types[3:])]
