@@ -13,6 +13,7 @@
 #include "executor/spi.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "compat/citus.h"
@@ -195,6 +196,17 @@ column_of(const SPITupleTable *rows, uint64 row, int column)
 	return SPI_getbinval(rows->vals[row], rows->tupdesc, column, &(bool){false});
 }
 
+/*
+ * A dump turns check_function_bodies off. Its parallel jobs each lock one table of a follower, and
+ * would deadlock if they looked at the others. Only a new partition needs any work then.
+ */
+static bool
+is_restored_alone(Oid catalog, Oid object)
+{
+	return !check_function_bodies && catalog == RelationRelationId &&
+		   get_rel_relkind(object) != RELKIND_PARTITIONED_TABLE && !get_rel_relispartition(object);
+}
+
 static void
 after_commands(void)
 {
@@ -213,7 +225,7 @@ after_commands(void)
 				listeners[i].after_change(object);
 		if (catalog == TriggerRelationId)
 			bk_loosen_link(object);
-		else
+		else if (!is_restored_alone(catalog, object))
 			followers = followers_concerned(all, followers, catalog, object);
 	}
 	reconcile(followers);

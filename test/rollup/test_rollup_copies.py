@@ -52,6 +52,15 @@ def test_restore(db, options):
         assert_follows(restored)
 
 
+def test_a_job_of_a_parallel_restore_waits_for_no_other_table(db):
+    populate(db)
+    with db.another() as job, db.transaction():
+        db.execute("LOCK history_parts")
+        job.execute("SET check_function_bodies = off; SET lock_timeout = '10s'")
+        job.execute("ALTER TABLE history_state ENABLE ROW LEVEL SECURITY")
+    assert_current(db)
+
+
 def test_restore_over_itself_keeps_a_gap(db):
     populate(db)
     before = history(db)
