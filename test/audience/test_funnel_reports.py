@@ -127,7 +127,6 @@ def test_spilling_changes_nothing(db):
     assert db.value("SELECT count(*) FROM pg_ls_tmpdir() WHERE name ~ ('tmp' || pg_backend_pid() || '[.]')") == 0
 
 
-@pytest.mark.skipif(not has_extension("pg_stat_statements"), reason="needs auto_explain, from the same contrib")
 def test_it_uses_the_batch_scan(db):
     load(db, drawn_people(random.Random(2), 500, 5))
     plans = []
