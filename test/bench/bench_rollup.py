@@ -55,12 +55,15 @@ def writes(db, rows):
         db.execute("SELECT bitkit_rollup_create(%s, %s)", [f"sunk_{number}", query])
 
     bulk = "WITH i AS (INSERT INTO {} %s RETURNING 1) SELECT count(*) FROM i"
-    single = "INSERT INTO {} VALUES (random() * 1e7, 't1') RETURNING 1"
+    bulk_ids = bulk % f"SELECT uid, tag FROM events LIMIT {rows}"
+    single = "INSERT INTO {} VALUES (%s, 't1') RETURNING 1"
     for name, statement, followed, plain, runs, target in [
-        (f"insert {rows:,} rows", bulk % f"SELECT uid, tag FROM events LIMIT {rows}", "once", "plain", 2, 0.7),
+        (f"insert {rows:,} rows", bulk_ids, "once", "plain", 2, 0.7),
         (f"insert {rows:,} rows, uuid ids", bulk % "TABLE visits", "numbered", "plain_uuid", 2, 0.5),
-        ("insert one row", single, "once", "plain", 1000, 0.65),
-        ("insert one row, three rollups", single, "thrice", "plain", 1000, 0.55),
+        (f"insert {rows:,} rows, three rollups", bulk_ids, "thrice", "plain", 2, None),
+        ("insert one row", single % "random() * 1e7", "once", "plain", 1000, 0.65),
+        ("insert one row, a new uuid", single % "gen_random_uuid()", "numbered", "plain_uuid", 1000, None),
+        ("insert one row, three rollups", single % "random() * 1e7", "thrice", "plain", 1000, 0.55),
     ]:
         race(name, (db, statement.format(followed)), (db, statement.format(plain)), runs, target)
 

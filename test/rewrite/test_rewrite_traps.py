@@ -33,6 +33,7 @@ def visits():
         ("SELECT count(*) FROM (SELECT DISTINCT id FROM visits WHERE id IS NOT NULL) s", "rollup"),
         ("SELECT count(*), count(DISTINCT id) FROM visits WHERE id IS NOT NULL", "plain"),
         ("SELECT n, count(*) FROM visits JOIN generate_series(1, 3) n ON n = site GROUP BY 1", "rollup"),
+        ("SELECT count(DISTINCT id) FROM visits WHERE at >= '2026-04-11 12:20Z'", "plain"),
         ("SELECT avg(DISTINCT cents) FROM visits", "plain"),
         ("SELECT sum(DISTINCT cents) FROM visits", "plain"),
         ("SELECT count(DISTINCT cents) FROM visits", "plain"),

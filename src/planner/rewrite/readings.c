@@ -17,8 +17,9 @@
 #include "planner/rewrite/straddle.h"
 #include "scan/node/columns.h"
 
-/* In tuples: what it costs to begin, and to visit a part. */
+/* In tuples: what it costs to begin, to plan the query for the edges, and to visit a part. */
 #define SETUP_TUPLES 100
+#define EDGE_SETUP_TUPLES 5000
 #define PART_TUPLES 6
 
 /* In operators: what it costs to unite the id of one row with others. */
@@ -105,9 +106,11 @@ bk_edges_cost(const BkDraft *draft)
 
 	if (share == 0)
 		return 0;
-	if (!use->reads_children && !bk_has_index_on(use, draft->cuts.time))
-		return scan + share * use->rel->rows * cpu_tuple_cost;
-	return share * (scan + use->rel->rows * cpu_tuple_cost);
+
+	bool is_indexed = use->reads_children || bk_has_index_on(use, draft->cuts.time);
+
+	return (is_indexed ? share : 1) * scan +
+		   (EDGE_SETUP_TUPLES + share * use->rel->rows) * cpu_tuple_cost;
 }
 
 Cost
