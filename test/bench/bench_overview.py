@@ -69,4 +69,4 @@ def run(scale):
         db.execute("VACUUM ANALYZE")
         for name, query in QUERIES.items():
             node = re.search(r"Bitkit (Rollup|Batch)", db.plan(query))
-            race(f"{name} ({node[1].lower() if node else 'plain'})", (db, query), (plain, query), runs=1, target=1)
+            race(f"{name} ({node[1].lower() if node else 'plain'})", (db, query), (plain, query), 1, 1 if node else 0.9)

@@ -81,6 +81,11 @@ def test_it_serves_any_values_of_the_constants(visits, values):
     assert route(visits, BY_DAY.format(1, "'2026-03-23 04:00'")) == "edges"
 
 
+@pytest.mark.parametrize("end", ["2026-03-24 07:13", "2026-03-23 07:20"])
+def test_a_short_range_gets_hours(visits, end):
+    assert "AS hour" in rollup_for(visits, f"{VISITORS} WHERE at >= '2026-03-23 07:13' AND at < '{end}'")
+
+
 def test_a_zone_that_is_a_parameter_gets_hours(visits):
     rollup_for(visits, "SELECT (at AT TIME ZONE $1)::date, count(*) FROM visits GROUP BY 1")
     assert route(visits, "SELECT (at AT TIME ZONE 'Asia/Tokyo')::date, count(*) FROM visits GROUP BY 1") == "rollup"

@@ -97,6 +97,15 @@ bucket_of(const BkNeeds *needs, const Grain *grain, const char *zone)
 	return bucket;
 }
 
+/* A range of a day or two would be mostly edges. */
+static bool
+is_too_coarse(const BkNeeds *needs, const BkBucket *bucket)
+{
+	return bucket->seconds > SECS_PER_HOUR &&
+		   bk_ragged_share(needs->use->root, list_make1(bucket->key.value), needs->time,
+						   needs->lower_bounds, needs->upper_bounds) > 0.5;
+}
+
 List *
 bk_buckets_for(const BkNeeds *needs)
 {
@@ -111,7 +120,8 @@ bk_buckets_for(const BkNeeds *needs)
 
 		BkBucket *bucket = bucket_of(needs, grain, usage.zone);
 
-		if (bk_straddled_share(needs->use->root, list_make1(bucket->key.value), needs->time,
+		if (!is_too_coarse(needs, bucket) &&
+			bk_straddled_share(needs->use->root, list_make1(bucket->key.value), needs->time,
 							   needs->cuts) == 0 &&
 			(usage.has_buckets || grain->seconds <= SECS_PER_DAY))
 			buckets = lappend(buckets, bucket);

@@ -139,12 +139,10 @@ need_conditions(BkNeeds *needs, const BkTableUse *use)
 	{
 		Expr *test = ((BkCondition *) lfirst(item))->test;
 		const OpExpr *call = (OpExpr *) test;
-		List *bounds = NIL;
 
 		(void) need_keys((Node *) test, needs);
 		if (needs->time != NULL)
-			bk_add_bounds(test, needs->time, &bounds, &bounds);
-		needs->has_range |= bounds != NIL;
+			bk_add_bounds(test, needs->time, &needs->lower_bounds, &needs->upper_bounds);
 		foreach (key, IsA(call, OpExpr) && get_oprrest(call->opno) == F_EQSEL ? needs->keys : NIL)
 			((BkColumn *) lfirst(key))->is_searched |= equal(
 				bk_without_relabeling(linitial(call->args)), ((BkColumn *) lfirst(key))->value);

@@ -21,7 +21,8 @@ typedef struct BkNeeds
 	List *measures;
 	Var *time; /* a timestamp, or NULL */
 	List *cuts;
-	bool has_range;
+	List *lower_bounds;
+	List *upper_bounds;
 } BkNeeds;
 
 /* All the questions have the same main table. */

@@ -88,9 +88,16 @@ main_questions(const List *all)
 	return questions;
 }
 
+/* A new rollup is for any values of the constants, so these ones' edges do not count. */
+static const char *
+for_any_range(BkMatch *match)
+{
+	return match->obstacle;
+}
+
 /* NULL if the rollup answers all that the questions ask of its table. */
 static const char *
-obstacle_to(const List *questions, const BkOffer *offer)
+obstacle_to(const List *questions, const BkOffer *offer, const char *(*judge)(BkMatch *) )
 {
 	ListCell *asked, *item;
 
@@ -98,16 +105,16 @@ obstacle_to(const List *questions, const BkOffer *offer)
 	{
 		BkMatch *match = bk_match(lfirst(asked), offer);
 
-		if (bk_why_unfit(match) != NULL)
-			return bk_why_unfit(match);
+		if (judge(match) != NULL)
+			return judge(match);
 		foreach (item, match->partners)
 		{
 			const BkPartner *partner = lfirst(item);
 			const BkTableUse *use = partner->join->use;
-			const char *obstacle = use != NULL && use->table == offer->query->source
-									   ? bk_why_unfit(bk_match_partner(
-											 partner, linitial(match->main.plan->answers), offer))
-									   : NULL;
+			const char *obstacle =
+				use != NULL && use->table == offer->query->source
+					? judge(bk_match_partner(partner, linitial(match->main.plan->answers), offer))
+					: NULL;
 
 			if (obstacle != NULL)
 				return obstacle;
@@ -127,7 +134,7 @@ rollup_serving(const List *questions)
 		BkRollup *rollup = lfirst(item);
 
 		if (bk_why_never_used(rollup) == NULL &&
-			obstacle_to(questions, bk_offer_of(rollup)) == NULL)
+			obstacle_to(questions, bk_offer_of(rollup), bk_why_unfit) == NULL)
 			return rollup;
 	}
 	return NULL;
@@ -261,7 +268,8 @@ add_comment(StringInfo report, char *sentence)
 static void
 advise_index(StringInfo report, const BkNeeds *needs)
 {
-	if (needs->has_range && !bk_has_index_on(needs->use, needs->time))
+	if ((needs->lower_bounds != NIL || needs->upper_bounds != NIL) &&
+		!bk_has_index_on(needs->use, needs->time))
 		add_comment(report,
 					psprintf("A range that ends inside a bucket needs an index for its "
 							 "edges: CREATE INDEX ON %s (%s);",
@@ -283,7 +291,7 @@ design_for(StringInfo report, const List *questions, const BkNeeds *needs)
 	double groups;
 	const char *text = query_text(needs, choose_bucket(needs, &sample, &groups));
 	BkDesign design = bk_design(text, BK_FOLLOWS_ALL, GetUserId());
-	const char *obstacle = obstacle_to(questions, bk_offer_of_query(design.query));
+	const char *obstacle = obstacle_to(questions, bk_offer_of_query(design.query), for_any_range);
 
 	if (obstacle != NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

@@ -30,6 +30,9 @@
 /* A rollup is of no use if the table must give more of the rows than this. */
 #define MOST_EDGE_SHARE 0.7
 
+/* Fewer rows are read sooner than a query for the edges is planned. */
+#define FEW_ROWS 200
+
 static void
 find_bounds(const BkDraft *draft, List **lower, List **upper)
 {
@@ -106,6 +109,8 @@ bk_edges_cost(const BkDraft *draft)
 
 	if (share == 0)
 		return 0;
+	if (use->rel->rows < FEW_ROWS)
+		return disable_cost;
 
 	bool is_indexed = use->reads_children || bk_has_index_on(use, draft->cuts.time);
 
