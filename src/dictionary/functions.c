@@ -22,6 +22,7 @@
 
 static bool is_numbering_off;
 
+/* With PG_FINALLY, GCC at -Og or -Os wrongly warns that the macro's own variable is clobbered. */
 void
 bk_without_numbering(void (*work)(void *), void *argument)
 {
@@ -32,11 +33,13 @@ bk_without_numbering(void (*work)(void *), void *argument)
 	{
 		work(argument);
 	}
-	PG_FINALLY();
+	PG_CATCH();
 	{
 		is_numbering_off = was_off;
+		PG_RE_THROW();
 	}
 	PG_END_TRY();
+	is_numbering_off = was_off;
 }
 
 Oid
