@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 
 #include "common/keys.h"
+#include "compat/timescale.h"
 #include "filter_table/commands/attach.h"
 #include "filter_table/header.h"
 #include "filter_table/kind.h"
@@ -56,7 +57,10 @@ take_old_links(const List *triggers)
 		OldLink *link = palloc(sizeof(OldLink));
 
 		*link = (OldLink){.trigger = trigger->oid};
-		if (list_length(columns) == 1 && linitial_node(Var, columns)->varattno > 0)
+
+		/* The trigger on a chunk is a copy of the hypertable's. */
+		if (list_length(columns) == 1 && linitial_node(Var, columns)->varattno > 0 &&
+			!bk_is_chunk(trigger->tgrelid))
 			*link =
 				(OldLink){trigger->oid, trigger->tgconstrrelid,
 						  bk_key_source(trigger->tgrelid, linitial_node(Var, columns)->varattno)};

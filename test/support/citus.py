@@ -22,10 +22,11 @@ def free_port():
 
 
 class Citus(ExitStack):
-    """`db` and `workers` are sessions on the nodes."""
+    """`db` and `workers` are sessions on the nodes. `bindir` has other programs than those on PATH."""
 
-    def __init__(self, worker_count=2):
+    def __init__(self, worker_count=2, bindir=""):
         super().__init__()
+        self.bindir, self.nodes = bindir, []
         self.password = secrets.token_hex()
         self.workers = []
         try:
@@ -40,7 +41,9 @@ class Citus(ExitStack):
 
     def start_node(self):
         port = free_port()
-        node = Cluster(f"{SETTINGS}port = {port}")
+        node = Cluster(f"{SETTINGS}port = {port}", self.bindir)
+        node.port = port
+        self.nodes.append(node)
         self.push(node)
         node.initialize()
         # Other accounts on this machine can reach the port.
@@ -55,6 +58,13 @@ class Citus(ExitStack):
             db.execute("ALTER SYSTEM SET output_plugin_libraries = pgoutput, citus")
             db.execute("SELECT pg_reload_conf()")
         return db
+
+    def restart(self):
+        for node in self.nodes:
+            node.restart()
+        self.db, *self.workers = (
+            self.enter_context(connect("postgres", host=str(node.folder), port=node.port)) for node in self.nodes
+        )
 
     def let_connect(self, node, role):
         node.execute("INSERT INTO pg_dist_authinfo VALUES (0, %s, %s)", [role, f"password={self.password}"])
