@@ -10,6 +10,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
 #include "commands/extension.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
@@ -91,6 +92,15 @@ bk_is_chunk(Oid table)
 					   table, Anum_pg_inherits_inhparent, SnapshotSelf);
 
 	return OidIsValid(parent) && bk_is_hypertable(parent);
+}
+
+Oid
+bk_chunk_of_new_trigger(Oid trigger)
+{
+	Oid table = look_up_by_oid(TriggerRelationId, TriggerOidIndexId, Anum_pg_trigger_oid, trigger,
+							   Anum_pg_trigger_tgrelid, SnapshotSelf);
+
+	return bk_is_chunk(table) ? table : InvalidOid;
 }
 
 /* Older versions keep this elsewhere. */

@@ -10,6 +10,9 @@
 extern bool bk_is_hypertable(Oid table);
 extern bool bk_is_chunk(Oid table);
 
+/* The chunk that a trigger is on, or InvalidOid. The command that makes it may still be running. */
+extern Oid bk_chunk_of_new_trigger(Oid trigger);
+
 /* Why this hypertable cannot be followed, as the end of a sentence; or NULL. */
 extern const char *bk_hypertable_fault(Oid table);
 

@@ -20,6 +20,7 @@
 #include "follow/capture.h"
 #include "follow/chunks.h"
 #include "follow/leaves.h"
+#include "follow/new_chunks.h"
 #include "follow/places.h"
 #include "follow/records.h"
 #include "server/invalidation.h"
@@ -484,7 +485,7 @@ capture_row(FunctionCallInfo fcinfo, Change change)
 		handle->capture = find_capture(PG_GETARG_OID(0));
 		if (handle->capture == NULL)
 		{
-			bk_adopt_if_new_chunk(PG_GETARG_OID(0));
+			bk_stamp_if_new_chunk(PG_GETARG_OID(0));
 			handle->capture = new_capture(PG_GETARG_OID(0));
 			must_fire = true;
 		}

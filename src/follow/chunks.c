@@ -1,7 +1,6 @@
 /* Following the chunks of a hypertable. README.md has the argument. */
 #include "prelude.h"
 
-#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_class.h"
@@ -16,7 +15,6 @@
 #include "follow/leaves.h"
 #include "follow/proof.h"
 #include "follow/records.h"
-#include "scan/read/heap.h"
 #include "server/catalog.h"
 #include "server/role.h"
 
@@ -49,90 +47,11 @@ bk_unproved_chunks(BkFollower *follower)
 	return leaves;
 }
 
-typedef struct Authorship
+bool
+bk_has_old_chunks(BkFollower *follower)
 {
-	TransactionId transaction;
-	CommandId command;
-	bool is_mixed;
-} Authorship;
-
-static bool
-note_authors(const BkBatch *rows, pg_attribute_unused() BlockNumber page,
-			 pg_attribute_unused() const OffsetNumber *places, void *argument)
-{
-	Authorship *first = argument;
-
-	for (int i = 0; i < rows->count; i++)
-	{
-		HeapTupleHeader row = rows->tuples[i];
-
-		if (first->command == InvalidCommandId)
-			*first = (Authorship){HeapTupleHeaderGetRawXmin(row),
-								  .command = HeapTupleHeaderGetRawCommandId(row)};
-		first->is_mixed |= !(row->t_infomask & HEAP_XMAX_INVALID) ||
-						   HeapTupleHeaderGetRawXmin(row) != first->transaction ||
-						   HeapTupleHeaderGetRawCommandId(row) != first->command;
-	}
-	return !first->is_mixed;
-}
-
-/* That is the command whose row is being captured, so its other rows will be captured too. */
-static bool
-has_rows_of_one_command(Relation chunk)
-{
-	Authorship authorship = {.command = InvalidCommandId};
-
-	bk_visit_heap(chunk, SnapshotAny, note_authors, &authorship);
-	return !authorship.is_mixed && !OidIsValid(bk_compressed_table(RelationGetRelid(chunk)));
-}
-
-/* A table that is only written to gets its older chunks seen to here, once for each new one. */
-static void
-adopt(Relation table)
-{
-	Oid chunk = RelationGetRelid(table);
-	bool has_missed_nothing = has_rows_of_one_command(table);
-	ListCell *item;
-
-	bk_start_capture(chunk);
-	foreach (item, bk_followers_of(chunk))
-	{
-		BkFollower *follower = bk_lock_follower(lfirst_oid(item), NULL, RowExclusiveLock);
-
-		if (follower == NULL || !list_member_oid(bk_followed_tables(follower), chunk))
-			continue;
-		if (bk_has_old_leaves(bk_latest_records(follower), bk_followed_leaves(follower)) ||
-			list_length(bk_unproved_chunks(follower)) > (has_missed_nothing ? 1 : 0))
-			bk_request_prover(follower);
-		if (has_missed_nothing)
-			bk_restamp_leaves(follower, list_make1_oid(chunk));
-	}
-}
-
-/* Only the transaction that made a chunk can change its triggers without waiting for others. */
-void
-bk_adopt_if_new_chunk(Oid table)
-{
-	Relation relation = table_open(table, NoLock);
-
-	if (relation->rd_createSubid != InvalidSubTransactionId && bk_awaits_capture(table))
-		adopt(relation);
-	table_close(relation, NoLock);
-}
-
-void
-bk_capture_new_chunks(BkFollower *follower)
-{
-	ListCell *item;
-
-	foreach (item, bk_unproved_chunks(follower))
-	{
-		if (!bk_awaits_capture(lfirst_oid(item)))
-			continue;
-		LockRelationOid(lfirst_oid(item), ShareRowExclusiveLock);
-		if (bk_awaits_capture(lfirst_oid(item)))
-			bk_start_capture(lfirst_oid(item));
-	}
+	return bk_follows_hypertable(follower) &&
+		   bk_has_old_leaves(bk_latest_records(follower), bk_followed_leaves(follower));
 }
 
 /* The other chunks stay unlocked, so that a policy can compress or drop them meanwhile. */

@@ -9,14 +9,11 @@ extern void bk_chunks_init(void);
 
 extern bool bk_follows_hypertable(const BkFollower *follower);
 
-/* Called for a statement's first row in a table, which may be a chunk that was made for it. */
-extern void bk_adopt_if_new_chunk(Oid table);
+/* Whether it has records of chunks that a session without this module has dropped. */
+extern bool bk_has_old_chunks(BkFollower *follower);
 
 /* Those of its chunks whose stamps are not on record. */
 extern List *bk_unproved_chunks(BkFollower *follower);
-
-/* Completes the triggers of its chunks that await capture, and locks their writers out. */
-extern void bk_capture_new_chunks(BkFollower *follower);
 
 /* Stamps its unproved chunks if they match the follower, and returns whether they did. */
 extern bool bk_verify_chunks(Oid relation);

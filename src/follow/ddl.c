@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat/citus.h"
+#include "compat/timescale.h"
 #include "follow/capture.h"
 #include "follow/chunks.h"
 #include "follow/ddl.h"
@@ -36,8 +37,8 @@ bk_listen_to_ddl(BkDdlListener listener)
 	listeners[listener_count++] = listener;
 }
 
-static bool
-was_attached_by_this_transaction(Oid table)
+bool
+bk_was_attached_by_this_transaction(Oid table)
 {
 	List *ancestry = bk_table_ancestry(table);
 	ListCell *item, *link;
@@ -48,7 +49,7 @@ was_attached_by_this_transaction(Oid table)
 											Anum_pg_inherits_inhrelid, lfirst_oid(item));
 
 		foreach (link, rows)
-			if (get_rel_relispartition(lfirst_oid(item)) &&
+			if ((get_rel_relispartition(lfirst_oid(item)) || bk_is_chunk(lfirst_oid(item))) &&
 				TransactionIdIsCurrentTransactionId(
 					HeapTupleHeaderGetXmin(((HeapTuple) lfirst(link))->t_data)))
 				return true;
@@ -56,11 +57,49 @@ was_attached_by_this_transaction(Oid table)
 	return false;
 }
 
+static bool
+remove_leaf(BkFollower *follower, BkRecord record, bool exists)
+{
+	if (!bk_delete_record(follower, &record))
+		return false;
+	if (follower->kind->leaf_removed != NULL)
+		follower->kind->leaf_removed(follower, &record, exists);
+	return true;
+}
+
+BkFollower *
+bk_add_leaf(BkFollower *follower, Oid leaf)
+{
+	const BkRecord *old = bk_find_record(bk_latest_records(follower), BK_RECORD_LEAF, leaf);
+
+	/* A chunk may be back before anything has seen that it was detached. */
+	if (old != NULL)
+		(void) remove_leaf(follower, *old, true);
+	LockRelationOid(leaf, ShareRowExclusiveLock);
+	bk_start_capture(leaf);
+	follower = bk_lock_follower(follower->relation, NULL, RowExclusiveLock);
+	follower->kind->leaf_added(follower, leaf);
+	return follower;
+}
+
+/* TimescaleDB runs commands on a new chunk before it gives it triggers, and then it is added. */
+static List *
+without_arriving_chunks(List *leaves, const List *records)
+{
+	ListCell *item;
+
+	foreach (item, leaves)
+		if (bk_find_record(records, BK_RECORD_LEAF, lfirst_oid(item)) == NULL &&
+			bk_is_chunk(lfirst_oid(item)) && bk_was_attached_by_this_transaction(lfirst_oid(item)))
+			leaves = foreach_delete_current(leaves, item);
+	return leaves;
+}
+
 static void
 add_new_leaves(BkFollower *follower)
 {
-	List *leaves = bk_followed_leaves(follower);
 	const List *records = bk_latest_records(follower);
+	List *leaves = without_arriving_chunks(bk_followed_leaves(follower), records);
 	ListCell *item;
 
 	foreach (item, leaves)
@@ -68,13 +107,10 @@ add_new_leaves(BkFollower *follower)
 		Oid leaf = lfirst_oid(item);
 
 		if (bk_find_record(records, BK_RECORD_LEAF, leaf) != NULL ||
-			!was_attached_by_this_transaction(leaf))
+			!bk_was_attached_by_this_transaction(leaf))
 			continue;
 		bk_require_followable(follower, list_make1_oid(leaf));
-		LockRelationOid(leaf, ShareRowExclusiveLock);
-		bk_start_capture(leaf);
-		follower = bk_lock_follower(follower->relation, NULL, RowExclusiveLock);
-		follower->kind->leaf_added(follower, leaf);
+		follower = bk_add_leaf(bk_follower(follower->relation, NULL), leaf);
 		bk_restamp_leaves(follower, list_make1_oid(leaf));
 	}
 }
@@ -109,11 +145,7 @@ bk_remove_old_leaves(BkFollower *follower)
 		if (record.kind == BK_RECORD_LEAF ? list_member_oid(tables, record.table)
 										  : record.kind != BK_RECORD_DETACHED || exists)
 			continue;
-		if (!bk_delete_record(follower, &record))
-			continue;
-		if (follower->kind->leaf_removed != NULL)
-			follower->kind->leaf_removed(follower, &record, exists);
-		if (exists)
+		if (remove_leaf(follower, record, exists) && exists)
 			bk_end_unused_capture(list_make1_oid(record.table));
 	}
 }
@@ -129,7 +161,8 @@ warn_of_problem(BkFollower *follower)
 		bk_find_record(records, BK_RECORD_UNFILLED, InvalidOid) != NULL)
 		return;
 
-	BkProblem problem = bk_examine(follower, records, bk_followed_leaves(follower), &unproved);
+	List *leaves = without_arriving_chunks(bk_followed_leaves(follower), records);
+	BkProblem problem = bk_examine(follower, records, leaves, &unproved);
 
 	if (follower->lacks_rights && problem.text == follower->fault)
 		bk_warn_of_problem(follower, problem);

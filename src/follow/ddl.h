@@ -28,6 +28,12 @@ typedef struct BkDdlListener
 /* Called while the module loads. */
 extern void bk_listen_to_ddl(BkDdlListener listener);
 
+/* Whether the table, or one above it, has become a partition or a chunk in this transaction. */
+extern bool bk_was_attached_by_this_transaction(Oid table);
+
+/* Starts to capture a new leaf, and gives its rows to the follower, which it returns locked. */
+extern BkFollower *bk_add_leaf(BkFollower *follower, Oid leaf);
+
 /* Tells a follower of the leaves that it has records of, and no longer has. */
 extern void bk_remove_old_leaves(BkFollower *follower);
 

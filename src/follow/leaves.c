@@ -8,6 +8,7 @@
 #include "catalog/pg_inherits.h"
 #include "common/hashfn.h"
 #include "optimizer/optimizer.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
@@ -17,12 +18,17 @@
 #include "compat/timescale.h"
 #include "follow/chunks.h"
 #include "follow/leaves.h"
+#include "follow/new_chunks.h"
 #include "follow/triggers.h"
 #include "server/catalog.h"
 #include "server/invalidation.h"
 #include "server/plan.h"
 #include "server/sql.h"
 
+/*
+ * TimescaleDB copies the row triggers to a new chunk as text. To print the constant in one of them,
+ * the session has to load this module, which then sees the chunk arrive.
+ */
 static const BkTriggerSet capture = {
 	"bitkit_capture", (const BkTriggerSpec[]){
 						  {"bitkit_insert", "AFTER INSERT", "FOR EACH ROW",
@@ -30,7 +36,8 @@ static const BkTriggerSet capture = {
 						  {"bitkit_update", "AFTER UPDATE", "FOR EACH ROW",
 						   "WHEN (%s.bitkit_updated(new.tableoid, old.ctid, new.ctid))"},
 						  {"bitkit_delete", "AFTER DELETE", "FOR EACH ROW",
-						   "WHEN (%s.bitkit_deleted(old.tableoid, old.ctid))"},
+						   "WHEN (%1$s.bitkit_deleted(old.tableoid, old.ctid) AND "
+						   "'-'::%1$s.bitkit_relation IS NOT NULL)"},
 						  {"bitkit_before_truncate", "BEFORE TRUNCATE", "FOR EACH STATEMENT", NULL},
 						  {"bitkit_truncate", "AFTER TRUNCATE", "FOR EACH STATEMENT", NULL},
 						  {0}}};
@@ -49,8 +56,6 @@ typedef struct SoundLeaf
 
 static HTAB *sound_leaves;
 
-const char bk_new_chunk_fault[] = "Its hypertable has a new chunk that is yet to be verified.";
-
 static void
 forget_leaf(Oid relation)
 {
@@ -68,6 +73,7 @@ bk_leaves_init(void)
 {
 	bk_on_relation_change(forget_leaf);
 	bk_chunks_init();
+	bk_new_chunks_init();
 }
 
 static const char *
@@ -207,13 +213,9 @@ own_stamp(const BkFollower *follower, Oid leaf, const char **fault)
 	if (known != NULL && (!known->is_unlogged || follower->allows_unlogged) &&
 		!(list_member_oid(follower->sources, leaf) ? known->is_chunk : known->is_child))
 		return with_compression(known);
-	if ((*fault = bk_table_fault(follower, leaf)) != NULL)
+	if ((*fault = bk_table_fault(follower, leaf)) != NULL ||
+		(*fault = bk_check_triggers(leaf, &capture, &stamp)) != NULL)
 		return 0;
-	if ((*fault = bk_check_triggers(leaf, &capture, &stamp)) != NULL)
-	{
-		*fault = bk_awaits_capture(leaf) ? bk_new_chunk_fault : *fault;
-		return 0;
-	}
 
 	bool is_chunk = bk_is_chunk(leaf);
 	SoundLeaf found = {leaf, mix_parents(leaf, stamp),
@@ -265,9 +267,9 @@ bk_is_captured(Oid leaf)
 }
 
 bool
-bk_awaits_capture(Oid leaf)
+bk_has_copied_capture(Oid leaf)
 {
-	return bk_is_chunk(leaf) && bk_has_default_row_triggers(leaf, &capture);
+	return bk_has_default_row_triggers(leaf, &capture);
 }
 
 void
@@ -276,8 +278,15 @@ bk_end_unused_capture(const List *tables)
 	ListCell *item;
 
 	foreach (item, tables)
+	{
+		if (bk_followers_of(lfirst_oid(item)) != NIL)
+			continue;
+
+		/* Another session may be removing them too, or adding a follower. */
+		LockRelationOid(lfirst_oid(item), AccessExclusiveLock);
 		if (bk_followers_of(lfirst_oid(item)) == NIL)
 			bk_remove_triggers(lfirst_oid(item), &capture);
+	}
 }
 
 List *

@@ -30,12 +30,9 @@ extern int64 bk_follower_identity(const BkFollower *follower);
 extern void bk_start_capture(Oid leaf);
 extern bool bk_is_captured(Oid leaf);
 
-/*
- * Whether it is a chunk that has at most the triggers that TimescaleDB copies. Those miss TRUNCATE
- * and a replica's writes, so no stamp can vouch for it yet. Its fault is then this very string.
+/* Whether it has what TimescaleDB gives a new chunk, which misses TRUNCATE and a replica's writes.
  */
-extern bool bk_awaits_capture(Oid leaf);
-extern const char bk_new_chunk_fault[];
+extern bool bk_has_copied_capture(Oid leaf);
 
 /* Takes the capture triggers off those of these tables that nothing follows. */
 extern void bk_end_unused_capture(const List *tables);

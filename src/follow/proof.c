@@ -111,7 +111,7 @@ bk_unproved_leaves(const BkFollower *follower, const List *records, const List *
 			continue;
 		if (found != NULL || bsearch(&stamp, stamps, count, sizeof(uint64), compare_stamps) == NULL)
 			unproved = lappend_oid(unproved, list_nth_oid(leaves, i));
-		if (fault != NULL && found != bk_new_chunk_fault)
+		if (fault != NULL)
 			*fault = found;
 	}
 	return unproved;
@@ -198,17 +198,6 @@ remember_verified(const BkFollower *follower, const List *leaves, Snapshot snaps
 	}
 }
 
-static bool
-has_new_chunk(const List *leaves)
-{
-	ListCell *item;
-
-	foreach (item, leaves)
-		if (bk_awaits_capture(lfirst_oid(item)))
-			return true;
-	return false;
-}
-
 static BkProblem
 prove_leaves(BkFollower *follower, const BkVerdict *verdict, List *unproved, Snapshot snapshot,
 			 BkEffort effort)
@@ -228,10 +217,6 @@ prove_leaves(BkFollower *follower, const BkVerdict *verdict, List *unproved, Sna
 		return (BkProblem){0};
 	if (effort == BK_STAMPS_ONLY)
 		return (BkProblem){.text = "Its tables have been rewritten, and are yet to be verified."};
-
-	/* Every read would have to verify it again. That pays only if the table cannot answer. */
-	if (!follower->keeps_history && has_new_chunk(unproved))
-		return (BkProblem){.text = bk_new_chunk_fault};
 
 	BkProblem problem = follower->kind->verify(follower, unproved, verdict->records, snapshot);
 

@@ -139,15 +139,6 @@ with_chunks_to_settle(Oid relation)
 }
 
 static void
-capture_new_chunks(Oid relation)
-{
-	BkFollower *follower = with_chunks_to_settle(relation);
-
-	if (follower != NULL)
-		bk_capture_new_chunks(follower);
-}
-
-static void
 settle_chunks(Oid relation)
 {
 	BkFollower *follower = with_chunks_to_settle(relation);
@@ -182,7 +173,7 @@ prove_other_leaves(Oid relation)
 		prove(relation);
 }
 
-/* Each step is a transaction, so that new triggers hold up writers only for a moment. */
+/* Each step is a transaction, so that the first stands if the second cannot get its locks. */
 static void
 run_step(void (*step)(Oid relation), Oid relation)
 {
@@ -213,7 +204,6 @@ bk_prover_main(pg_attribute_unused() Datum unused)
 	SetConfigOption("lock_timeout", psprintf("%d", Max(DeadlockTimeout / 4, 1)), PGC_SUSET,
 					PGC_S_OVERRIDE);
 	pgstat_report_activity(STATE_RUNNING, "verifying a rollup or a filter table");
-	run_step(capture_new_chunks, request.follower);
 	run_step(settle_chunks, request.follower);
 	run_step(prove_other_leaves, request.follower);
 }

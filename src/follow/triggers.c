@@ -162,12 +162,16 @@ bk_check_triggers(Oid relation, const BkTriggerSet *set, uint64 *stamp)
 bool
 bk_has_default_row_triggers(Oid relation, const BkTriggerSet *set)
 {
-	ListCell *item;
+	List *members = members_on(relation, set);
 
-	foreach (item, members_on(relation, set))
-		if (TRIGGER_FOR_ROW(bk_trigger_form(lfirst(item))->tgtype) &&
-			bk_trigger_form(lfirst(item))->tgenabled != TRIGGER_FIRES_ON_ORIGIN)
+	for (const BkTriggerSpec *spec = set->triggers; spec->name != NULL; spec++)
+	{
+		HeapTuple trigger = find_member(members, spec);
+
+		if (TRIGGER_FOR_ROW(type_of(spec)) &&
+			(trigger == NULL || bk_trigger_form(trigger)->tgenabled != TRIGGER_FIRES_ON_ORIGIN))
 			return false;
+	}
 	return true;
 }
 

@@ -6,7 +6,7 @@
 #include "catalog/pg_trigger.h"
 #include "nodes/pg_list.h"
 
-/* One of a set of triggers that call one function. `when` may have one %s. */
+/* One of a set of triggers that call one function. `when` is a format for one string. */
 typedef struct BkTriggerSpec
 {
 	const char *name;
@@ -43,7 +43,7 @@ extern void bk_drop_trigger(Oid trigger);
  */
 extern const char *bk_check_triggers(Oid relation, const BkTriggerSet *set, uint64 *stamp);
 
-/* Whether each row trigger of the set is missing, or else enabled as CREATE TRIGGER leaves it. */
+/* Whether it has each row trigger of the set, enabled as CREATE TRIGGER leaves it. */
 extern bool bk_has_default_row_triggers(Oid relation, const BkTriggerSet *set);
 
 /* Mixes the relation and its storage into a stamp. */

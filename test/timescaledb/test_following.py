@@ -2,7 +2,7 @@
 
 import random
 import threading
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import psycopg
 import pytest
@@ -92,6 +92,23 @@ def test_direct_compression_gives_way(events):
     events.check()
 
 
+def test_new_chunks_with_constraints(db):
+    """Adding those to a chunk fires event triggers, before the chunk has any trigger of its own."""
+    events = Hypertable(db)
+    db.execute("""CREATE TABLE people AS SELECT generate_series(0, 99) AS uid;
+                  ALTER TABLE people ADD PRIMARY KEY (uid);
+                  ALTER TABLE events ADD PRIMARY KEY (at, serial), ADD FOREIGN KEY (uid) REFERENCES people""")
+    events.partition()
+    events.follow()
+    with db.another() as unaware:
+        events.insert(0, 4, db=unaware)
+    events.check()
+    events.db.execute("CREATE TABLE loaded (LIKE events)")
+    events.insert(20, 21, into="loaded")
+    attach(db, "loaded", 20)
+    events.check()
+
+
 def test_upsert(db):
     events = Hypertable(db)
     db.execute("CREATE UNIQUE INDEX ON events (at, serial)")
@@ -170,7 +187,7 @@ def test_drop_chunks(events):
     events.check()
 
 
-@pytest.mark.parametrize("noticed_by", ["a read", "a new chunk"])
+@pytest.mark.parametrize("noticed_by", ["a read", "a write", "a new chunk"])
 def test_policies(events, noticed_by):
     """Their workers do not load bitkit."""
     db = events.db
@@ -182,7 +199,7 @@ def test_policies(events, noticed_by):
     if noticed_by == "a read":
         events.check()
     else:
-        events.insert(10, 11)
+        events.insert(*((9, 10) if noticed_by == "a write" else (10, 11)))
     wait_for(lambda: not any(events.orphans(name) for name in ROLLUPS))
     events.check()
 
@@ -255,11 +272,14 @@ def test_dropping_timescaledb(events):
     assert events.db.value("SELECT count(*) FROM bitkit_rollups") == 0
 
 
-def test_history_is_not_guessed(events):
-    """Half of a chunk is dropped before anything has seen the split."""
-    with events.db.another() as unaware:
-        split(events, unaware)
-        events.drop(3.5, unaware)
+@pytest.mark.parametrize("half", [3.25, 3.75])
+def test_history_is_not_guessed(events, half):
+    """Half of a chunk is dropped before anything has seen where the split put its rows."""
+    with events.db.another() as other, other.transaction():
+        split(events, other)
+        chunk = other.value(f"SELECT DISTINCT tableoid::regclass::text FROM events WHERE {days(half, half + 0.1)}")
+        events.db.execute(f"DELETE FROM present WHERE {days(half - 0.25, half + 0.25)}")
+        other.execute(f"DROP TABLE {chunk}")
     events.check_unless_set_aside()
     wait_for(lambda: "live" not in events.problems())
     events.check_rollup("live")
@@ -268,24 +288,63 @@ def test_history_is_not_guessed(events):
         assert "lost some of its history" in events.db.error(f"CALL bitkit_rollup_refresh('{name}')").message_primary
 
 
-def test_detach_and_attach(events):
+def attach(db, table, number):
+    first, end = (f"2026-01-{number + n:02}" for n in (1, 2))
+    db.execute(f"""CALL attach_chunk('events', '{table}', '{{"at": ["{first}", "{end}"]}}')""")
+
+
+@pytest.mark.parametrize("is_noticed", [False, True])
+def test_detach_and_attach(events, is_noticed):
     db, chunk = events.db, events.chunk(2)
-    db.execute(f"CALL detach_chunk('{chunk}'); DELETE FROM present WHERE {days(2, 3)}")
-    events.check()
+    with db.another() as unaware:
+        unaware.execute(f"CALL detach_chunk('{chunk}'); DELETE FROM present WHERE {days(2, 3)}")
+    if is_noticed:
+        events.check()
+        wait_for(lambda: db.value("SELECT count(*) FROM kept_state WHERE kind = 'detached'") == 1)
     db.execute("CREATE TABLE loaded (LIKE events)")
     events.insert(20, 21, into="loaded")
     db.execute(f"INSERT INTO present SELECT * FROM {chunk}")
-    for table, first, end in (chunk, "01-03", "01-04"), ("loaded", "01-21", "01-22"):
-        db.execute(f"""CALL attach_chunk('events', '{table}', '{{"at": ["2026-{first}", "2026-{end}"]}}')""")
-    events.check_once_mended()
+    for table, number in (chunk, 2), ("loaded", 20):
+        with db.another() as unaware:
+            attach(unaware, table, number)
+    events.check()
+
+
+def attach_loaded(events, db):
+    events.db.execute("CREATE TABLE loaded (LIKE events)")
+    events.insert(20, 21, into="loaded")
+    attach(db, "loaded", 20)
+
+
+def insert_as_replica(events, db):
+    db.execute("SET session_replication_role = replica")
+    events.insert(20, 21, db=db)
+
+
+def create_and_fill_as_replica(events, db):
+    db.execute("""SELECT _timescaledb_functions.create_chunk('events', '{"at": ["2026-01-21", "2026-01-22"]}')""")
+    insert_as_replica(events, db)
+
+
+@pytest.mark.parametrize("arrive", [attach_loaded, insert_as_replica, create_and_fill_as_replica])
+@pytest.mark.parametrize("in_one_transaction", [False, True])
+def test_a_chunk_that_nobody_reads_becomes_history(events, arrive, in_one_transaction):
+    """Neither session has used bitkit before."""
+    with events.db.another() as first, events.db.another() as second:
+        dropper = first if in_one_transaction else second
+        with first.transaction() if in_one_transaction else nullcontext():
+            arrive(events, first)
+            dropper.execute(f"SELECT drop_chunks('events', newer_than => {day(20)})")
+    events.db.execute(f"DELETE FROM present WHERE {days(20, 21)}")
+    events.check()
 
 
 def test_a_replica_session(events):
     with events.db.another() as replica:
         replica.execute("SET session_replication_role = replica")
-        events.insert(10, 11)
         events.insert(9, 13, db=replica)
-    events.check_once_mended()
+        events.change("DELETE FROM {} WHERE uid < 30", db=replica)
+    events.check()
 
 
 def test_event_triggers_for_chunks(events):
@@ -353,9 +412,11 @@ def test_a_snapshot_from_before_a_conversion(events, command):
     events.check()
 
 
-def test_dump_and_restore(cluster, events):
+@pytest.mark.parametrize("is_noticed", [False, True])
+def test_dump_and_restore(cluster, events, is_noticed):
     events.compress(6)
-    events.drop(2)
+    with events.db.another() as unaware:
+        events.drop(2, None if is_noticed else unaware)
     with cluster.database(extension="timescaledb") as copy:
         copy.execute("SELECT timescaledb_pre_restore()")
         copy_database(events.db, copy)

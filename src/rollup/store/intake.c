@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat/timescale.h"
+#include "follow/chunks.h"
 #include "follow/leaves.h"
 #include "follow/proof.h"
 #include "follow/records.h"
@@ -45,7 +46,7 @@ ask_for_proof(BkRollup *rollup, Oid leaf)
 	if (bk_examine(&rollup->follower, bk_latest_records(&rollup->follower), list_make1_oid(leaf),
 				   &unproved)
 				.text == NULL &&
-		unproved != NIL)
+		(unproved != NIL || bk_has_old_chunks(&rollup->follower)))
 		bk_request_prover(&rollup->follower);
 }
 

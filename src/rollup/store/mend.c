@@ -20,9 +20,8 @@
 /* Of more chunks than this, it tries only whether all or none were merged. */
 #define MOST_SEARCHED 20
 
-/* The leaves that have been dropped, and whose parts have rows. */
 static List *
-vanished_leaves(const BkComparison *comparison, const List *records)
+vanished_leaves(const List *records)
 {
 	List *vanished = NIL;
 	ListCell *item;
@@ -31,11 +30,22 @@ vanished_leaves(const BkComparison *comparison, const List *records)
 	{
 		BkRecord *record = lfirst(item);
 
-		if (record->kind == BK_RECORD_LEAF && get_rel_name(record->table) == NULL &&
-			bk_counted_checksum(comparison, record->label) != 0)
+		if (record->kind == BK_RECORD_LEAF && get_rel_name(record->table) == NULL)
 			vanished = lappend(vanished, record);
 	}
 	return vanished;
+}
+
+static List *
+with_counted_rows(const BkComparison *comparison, const List *leaves)
+{
+	List *counted = NIL;
+	ListCell *item;
+
+	foreach (item, leaves)
+		if (bk_counted_checksum(comparison, ((BkRecord *) lfirst(item))->label) != 0)
+			counted = lappend(counted, lfirst(item));
+	return counted;
 }
 
 /* Finds those of them whose checksums add up to the gain. */
@@ -71,25 +81,11 @@ find_merged(const BkComparison *comparison, List *vanished, List **merged)
 	return sum == comparison->gain;
 }
 
-/* An attached table, for one, brings rows that no part has counted. */
-static bool
-are_newcomers(BkParts *parts, const List *leaves, const List *records)
-{
-	ListCell *item;
-
-	foreach (item, leaves)
-		if (bk_find_record(records, BK_RECORD_LEAF, lfirst_oid(item)) != NULL ||
-			(parts->query->mode == BK_KEEPS_DELETED &&
-			 bk_has_parts(parts, bk_leaf_label(records, lfirst_oid(item)))))
-			return false;
-	return true;
-}
-
 BkProblem
 bk_mend_leaves(BkParts *parts, const List *leaves, const List *records)
 {
 	BkComparison comparison = bk_compare_leaves(parts, leaves, records);
-	List *vanished = vanished_leaves(&comparison, records), *merged;
+	List *vanished = vanished_leaves(records), *merged;
 	List *changed = comparison.mismatched;
 	bool has_history = parts->query->mode != BK_FOLLOWS_ALL;
 	BkSummary summary = BK_SUMMARY_WHOLE;
@@ -97,18 +93,19 @@ bk_mend_leaves(BkParts *parts, const List *leaves, const List *records)
 
 	if (changed == NIL)
 		return (BkProblem){0};
-	if (has_history && find_merged(&comparison, vanished, &merged))
+	if (has_history && find_merged(&comparison, with_counted_rows(&comparison, vanished), &merged))
 	{
 		foreach (item, merged)
 			changed = lappend_oid(changed, ((BkRecord *) lfirst(item))->table);
 		if (parts->query->mode == BK_KEEPS_DELETED)
 			summary = BK_SUMMARY_CHECKSUM;
 	}
+	/* A chunk without counted rows matters too: it may have been half of a split. */
 	else if (has_history && vanished != NIL)
 		return (BkProblem){psprintf("Chunks are gone, and \"%s\" may have some of their rows.",
 									get_rel_name(linitial_oid(changed))),
 						   .is_loss = true};
-	else if (has_history && !are_newcomers(parts, changed, records))
+	else if (has_history)
 		return bk_mismatch_problem(linitial_oid(changed));
 	bk_refill(parts, changed, records, summary);
 	return (BkProblem){0};
