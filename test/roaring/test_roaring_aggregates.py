@@ -52,6 +52,18 @@ def test_set_operations_and_thresholds(db, width, parallel):
 
 
 @both_widths
+@pytest.mark.parametrize("seed", range(4))
+def test_short_arrays_that_meet_longer_ones(db, width, seed):
+    """Scattered members wait in a buffer, and those added to an ordered array are sorted alone."""
+    rng = random.Random(seed)
+    sets = [set(rng.sample(range(0, 300_000, 60), rng.choice([1, 5, 40, 900, 2500]))) for _ in range(60)]
+    store(db, width, sets)
+    for name in "or", "xor":
+        for group, flat in db.rows(width.sql(f"SELECT id % 20, RB_{name}_agg(b)::bytea FROM sets GROUP BY 1")):
+            assert members_of(width, flat) == combined(name, sets[group::20])
+
+
+@both_widths
 @pytest.mark.slow
 @pytest.mark.parametrize("plan", ["hashed", "spilled", "sorted", "parallel"])
 def test_building(db, width, plan):

@@ -232,3 +232,26 @@ def test_deleting_restores_a_sum(db):
     for price, left in [("NaN", "NaN"), ("-inf", "Infinity"), ("inf", "2.25"), ("0.25", "2"), ("2", None)]:
         db.execute("DELETE FROM events WHERE price = %s::numeric", [price])
         assert db.value("SELECT sum::text FROM live") == left
+
+
+@pytest.mark.parametrize("spread", [1, 700, 40_000])
+def test_a_large_part_with_small_ones(db, spread):
+    """Reading treats the largest part apart, unless an id has been removed."""
+    query = "SELECT rb_agg(id) AS users, count(DISTINCT id) AS people FROM events"
+    ids = f"INSERT INTO events SELECT (hashint4(g) % 30000) * {spread} FROM generate_series({{}}) g".format
+    db.execute("CREATE TABLE events (id int)")
+    db.execute(ids("1, 20000"))
+    create(db, query)
+    for write in (
+        ids("-1, -1"),
+        ids("19990, 20010"),
+        ids("19500, 20500"),
+        "DELETE FROM events WHERE id % 11 = 0",
+        "SELECT bitkit_rollup_compact('live')",
+        ids("1, 40000"),
+        ids("-9, -2"),
+    ):
+        db.execute(write)
+        stored = db.row("SELECT rb_to_array(users), people FROM live")
+        members = [member for (member,) in db.rows("SELECT DISTINCT id FROM events")]
+        assert (sorted(stored[0]), stored[1]) == (sorted(members), len(members))

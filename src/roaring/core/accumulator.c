@@ -1,6 +1,6 @@
 /*
- * Single members wait in a buffer. A small group never gets further, and is sorted once at the end.
- * A larger one, and any OR or XOR of sets, goes into a table of drafts.
+ * Single members, and those of small scattered sets, wait in a buffer. A small group never gets
+ * further, and is sorted once at the end. A larger one, and any XOR, goes into a table of drafts.
  */
 #include "prelude.h"
 
@@ -10,6 +10,9 @@
 
 #define PENDING_BEFORE_DRAFTS 8192
 #define PENDING_BESIDE_DRAFTS 512
+
+/* Sorting this many members costs about as much as making a draft for them. */
+#define MEMBERS_PER_DRAFT 16
 
 /* A batch of this many members is not worth copying to the buffer once there are drafts. */
 #define DIRECT_BATCH 64
@@ -75,11 +78,40 @@ intersect_with(BkAccumulator *accumulator, const BkSet *set)
 	MemoryContextSwitchTo(caller);
 }
 
+static bool
+fits_in_buffer(const BkAccumulator *accumulator, const BkSet *set)
+{
+	uint64 room = accumulator->pending_limit - accumulator->pending.count;
+
+	if (accumulator->op != BK_OR || accumulator->drafts != NULL || (uint64) set->length >= room)
+		return false;
+	return bk_set_count(set) < Min(room, (uint64) set->length * MEMBERS_PER_DRAFT);
+}
+
+static void
+buffer_members(BkAccumulator *accumulator, const BkSet *set)
+{
+	uint64 count = bk_set_count(set);
+	BkPending *pending = &accumulator->pending;
+
+	bk_pending_reserve(pending, (uint32) count, accumulator->memory);
+	for (const BkChunk *chunk = set->chunks; chunk < set->chunks + set->length; chunk++)
+	{
+		uint16 lows[PENDING_BEFORE_DRAFTS];
+
+		bk_chunk_to_array(chunk, lows);
+		for (uint32 i = 0; i < chunk->count; i++)
+			pending->items[pending->count++] = bk_chunk_member(chunk, lows[i]);
+	}
+}
+
 void
 bk_accumulator_add(BkAccumulator *accumulator, const BkSet *set)
 {
 	if (accumulator->op == BK_AND)
 		intersect_with(accumulator, set);
+	else if (fits_in_buffer(accumulator, set))
+		buffer_members(accumulator, set);
 	else if (set->length > 0)
 		bk_drafts_add_set(drafts_of(accumulator), set);
 }

@@ -6,6 +6,32 @@
 #include "common/sort.h"
 #include "roaring/core/draft.h"
 
+/* A few members are often added to an array that is in order, and then only those are sorted. */
+static void
+sort_members(uint16 *members, int count)
+{
+	uint16 rest[BK_DRAFT_ARRAY_MAX / 2];
+	int ordered = Min(count, 1);
+
+	while (ordered < count && members[ordered - 1] <= members[ordered])
+		ordered++;
+
+	int left = count - ordered;
+
+	if (left > Min(ordered, (int) lengthof(rest)))
+	{
+		bk_sort_uint16(members, count);
+		return;
+	}
+	bk_sort_uint16(memcpy(rest, members + ordered, left * sizeof(uint16)), left);
+	for (; left > 0; left--)
+	{
+		for (; ordered > 0 && members[ordered - 1] > rest[left - 1]; ordered--)
+			members[ordered - 1 + left] = members[ordered - 1];
+		members[ordered - 1 + left] = rest[left - 1];
+	}
+}
+
 /* Under XOR, repeats cancel in pairs. */
 static void
 sort_array(BkSetOp op, BkChunk *chunk)
@@ -13,7 +39,7 @@ sort_array(BkSetOp op, BkChunk *chunk)
 	BkArrayContainer *list = &chunk->body.array;
 	int kept = 0;
 
-	bk_sort_uint16(list->array, list->cardinality);
+	sort_members(list->array, list->cardinality);
 	for (int i = 0; i < list->cardinality; i++)
 		if (kept == 0 || list->array[kept - 1] != list->array[i])
 			list->array[kept++] = list->array[i];
