@@ -149,27 +149,19 @@ need_conditions(BkNeeds *needs, const BkTableUse *use)
 	}
 }
 
-static bool
-is_stored_as_number(Oid type)
-{
-	return type == INT2OID || type == INT4OID || type == INT8OID || type == DATEOID ||
-		   type == TIMESTAMPOID || type == TIMESTAMPTZOID;
-}
-
 static void
 need_ids(BkNeeds *needs, Expr *id)
 {
 	Oid type = getBaseType(exprType((Node *) id));
 
 	if ((!IsA(id, Var) && bk_time_column_of(id) != NULL) || !can_be_kept((Node *) id) ||
-		(!is_stored_as_number(type) && type != BPCHAROID &&
-		 !OidIsValid(bk_dictionary_key_type(type))))
+		(!bk_is_own_number(type) && type != BPCHAROID && !OidIsValid(bk_dictionary_key_type(type))))
 		(void) need_keys((Node *) id, needs);
 	else
 		(void) add_column(&needs->measures,
 						  (BkColumn){psprintf("count(DISTINCT %s)", bk_sql_of(needs, id)),
 									 psprintf("distinct_%s", name_of(needs, id)), id,
-									 .holds_ids = true, !is_stored_as_number(type)});
+									 .holds_ids = true, !bk_is_own_number(type)});
 }
 
 static void
@@ -241,7 +233,7 @@ id_among_keys(const BkNeeds *needs, const BkQuestion *question, const List *keys
 	ListCell *item;
 
 	foreach (item, question->aggregates == NIL ? keys : NIL)
-		if (IsA(bk_bare_value(lfirst(item)), Var) && can_be_kept(lfirst(item)) &&
+		if (IsA(bk_without_widening(lfirst(item)), Var) && can_be_kept(lfirst(item)) &&
 			bk_time_column_of(lfirst(item)) == NULL && reads_wide_column(needs, lfirst(item)))
 			return lfirst(item);
 	return NULL;

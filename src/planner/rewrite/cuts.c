@@ -19,9 +19,7 @@
 static bool
 is_time(const Node *value)
 {
-	Oid type = getBaseType(exprType(value));
-
-	return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+	return bk_is_time_type(getBaseType(exprType(value)));
 }
 
 /* One of the server's functions of a time, which fails for no time in use today. */

@@ -76,7 +76,7 @@ excludes_null(const Expr *condition, Expr *id)
 	const NullTest *test = (const NullTest *) condition;
 
 	return id != NULL && IsA(test, NullTest) && test->nulltesttype == IS_NOT_NULL &&
-		   equal(bk_bare_value(test->arg), bk_bare_value(id));
+		   equal(bk_without_widening(test->arg), bk_without_widening(id));
 }
 
 /* `id` is the one that every answer is made of, or NULL. */
@@ -174,8 +174,8 @@ to_main_value(Node *node, void *context)
 {
 	const BkJoin *join = context;
 
-	if (node != NULL && equal(node, bk_bare_value(join->value)))
-		return (Node *) bk_bare_value(join->main_value);
+	if (node != NULL && equal(node, bk_without_widening(join->value)))
+		return (Node *) bk_without_widening(join->main_value);
 	return expression_tree_mutator(node, to_main_value, context);
 }
 
@@ -189,8 +189,8 @@ bk_with_main_values(const BkQuestion *question, const List *expressions)
 		BkJoin *join = lfirst(item);
 
 		if (join->type == JOIN_INNER && join->equality != BK_EQUALITY_PADDED &&
-			exprType((Node *) bk_bare_value(join->value)) ==
-				exprType((Node *) bk_bare_value(join->main_value)))
+			exprType((Node *) bk_without_widening(join->value)) ==
+				exprType((Node *) bk_without_widening(join->main_value)))
 			expressions = (List *) to_main_value((Node *) expressions, join);
 	}
 	return (List *) expressions;

@@ -39,7 +39,7 @@ offer_measure(const BkRollupQuery *query, const BkMeasure *measure)
 
 		offered->arguments =
 			lappend(offered->arguments,
-					bk_bare_value((Expr *) simplified(key != NULL ? key : lfirst(item))));
+					bk_without_widening((Expr *) simplified(key != NULL ? key : lfirst(item))));
 	}
 	if (measure->ids != BK_IDS_NONE)
 	{

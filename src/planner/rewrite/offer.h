@@ -8,7 +8,7 @@
 typedef struct BkOfferedMeasure
 {
 	const BkMeasure *measure;
-	List *arguments; /* as bk_bare_value() leaves them; a key in place of its rb_id() */
+	List *arguments; /* as bk_without_widening() leaves them; a key in place of its rb_id() */
 	List *filter;    /* ANDed */
 	Oid dictionary;
 	bool is_numbered;
@@ -27,13 +27,6 @@ extern BkOffer *bk_offer_of_query(const BkRollupQuery *query);
 
 /* The same, made once and as the rollup's owner. */
 extern const BkOffer *bk_offer_of(BkRollup *rollup);
-
-/* Without casts that keep both equality and the value. */
-static inline Expr *
-bk_bare_value(Expr *value)
-{
-	return bk_without_widening(value);
-}
 
 /* Each gives a reason why the rollup can answer no query of this session, or NULL. */
 extern const char *bk_why_never_used(BkRollup *rollup);

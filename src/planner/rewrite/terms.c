@@ -98,7 +98,7 @@ List *
 bk_branches_of(const BkWant *want)
 {
 	const CaseExpr *choice = list_length(want->arguments) == 1
-								 ? (CaseExpr *) bk_bare_value(linitial(want->arguments))
+								 ? (CaseExpr *) bk_without_widening(linitial(want->arguments))
 								 : NULL;
 	List *branches = NIL;
 
@@ -130,7 +130,7 @@ is_padded(const void *value)
 Expr *
 bk_bare_id(Expr *id)
 {
-	return is_padded(id) == is_padded(bk_bare_value(id)) ? bk_bare_value(id) : id;
+	return is_padded(id) == is_padded(bk_without_widening(id)) ? bk_without_widening(id) : id;
 }
 
 Expr *
@@ -149,7 +149,7 @@ has_same_arguments(const BkOfferedMeasure *offered, const BkWant *want)
 	ListCell *own, *wanted;
 
 	forboth (own, offered->arguments, wanted, want->arguments)
-		if (!equal(lfirst(own), bk_bare_value(lfirst(wanted))))
+		if (!equal(lfirst(own), bk_without_widening(lfirst(wanted))))
 			return false;
 	return list_length(offered->arguments) == list_length(want->arguments);
 }
@@ -247,7 +247,7 @@ add_measure_term(BkDraft *draft, const BkWant *want)
 static bool
 is_never_null(const BkTableUse *use, Expr *value)
 {
-	const Var *column = (Var *) bk_bare_value(value);
+	const Var *column = (Var *) bk_without_widening(value);
 
 	if (!IsA(column, Var) || column->varno != BK_MAIN_TABLE || column->varattno <= 0)
 		return false;

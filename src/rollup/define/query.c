@@ -23,6 +23,7 @@
 #include "dictionary/functions.h"
 #include "rollup/define/query.h"
 #include "rollup/define/refusals.h"
+#include "scan/time/steps.h"
 #include "server/own.h"
 #include "server/sql.h"
 
@@ -151,13 +152,18 @@ only_where(Expr *condition, Expr *value)
 	return (Expr *) choice;
 }
 
+bool
+bk_is_own_number(Oid type)
+{
+	return type == INT2OID || type == INT4OID || type == INT8OID || bk_is_time_type(type);
+}
+
 static BkInput
 distinct_input(const Aggref *call, Expr *value)
 {
 	Oid type = getBaseType(exprType((Node *) value));
 
-	if (type == INT2OID || type == INT4OID || type == INT8OID || type == DATEOID ||
-		type == TIMESTAMPOID || type == TIMESTAMPTZOID)
+	if (bk_is_own_number(type))
 		return (BkInput){.value = value};
 	if (type == BPCHAROID)
 		value = (Expr *) makeFuncExpr(F_TEXT_BPCHAR, TEXTOID, list_make1(value), call->inputcollid,

@@ -90,6 +90,9 @@ bk_set_part_number(const BkRollupQuery *query, BkPart part, BkPartColumn column,
 	part.nulls[query->key_count + column] = column == BK_PART_DELETED && number == 0;
 }
 
+/* Whether count(DISTINCT) keeps values of this base type as they are, with no dictionary. */
+extern bool bk_is_own_number(Oid type);
+
 static inline Expr *
 bk_key_expression(const BkRollupQuery *query, int key)
 {

@@ -62,12 +62,6 @@ form_of(const Node *call)
 	return NULL;
 }
 
-static bool
-is_time_type(Oid type)
-{
-	return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
-}
-
 static Oid
 base_type(const Node *value)
 {
@@ -184,7 +178,7 @@ chain_of_comparison(const OpExpr *call)
 				   : NIL;
 
 	/* The server's only tests between two times are the six comparisons. */
-	if (!is_time_type(base_type(bound)))
+	if (!bk_is_time_type(base_type(bound)))
 		return NIL;
 	if (!has_zone && base_type(bound) == TIMESTAMPTZOID)
 		return with_step(with_step(chain, BK_STEP_TO_UTC, false, NIL), BK_STEP_COMPARE, true,
@@ -240,7 +234,7 @@ may_need_guard(Node *node, void *unused)
 	if (IsA(node, Param))
 		return ((Param *) node)->paramkind != PARAM_EXTERN;
 	if (OidIsValid(function) &&
-		(!bk_is_built_in(function) || !is_time_type(exprType(node)) ||
+		(!bk_is_built_in(function) || !bk_is_time_type(exprType(node)) ||
 		 (form_of(node) == NULL && !is_opclause(node) && function != F_NOW &&
 		  function != F_TIMESTAMPTZ_DATE && function != F_TIMESTAMP_DATE)))
 		return true;
@@ -294,7 +288,7 @@ bk_time_column_of(Expr *expression)
 	Var *first = columns != NIL ? linitial(columns) : NULL;
 	ListCell *item;
 
-	if (first == NULL || !IsA(first, Var) || !is_time_type(getBaseType(first->vartype)))
+	if (first == NULL || !IsA(first, Var) || !bk_is_time_type(getBaseType(first->vartype)))
 		return NULL;
 	foreach (item, columns)
 		if (!equal(lfirst(item), first))

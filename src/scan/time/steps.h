@@ -10,6 +10,7 @@
 #ifndef BITKIT_SCAN_TIME_STEPS_H
 #define BITKIT_SCAN_TIME_STEPS_H
 
+#include "catalog/pg_type.h"
 #include "nodes/execnodes.h"
 
 typedef enum BkStepKind
@@ -38,6 +39,12 @@ typedef struct BkStep
 	bool has_zone;   /* what it is given is a timestamptz */
 	List *arguments; /* expressions that read no column */
 } BkStep;
+
+static inline bool
+bk_is_time_type(Oid type)
+{
+	return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+}
 
 /* The one column that an expression reads, if that is a date or a timestamp; or else NULL. */
 extern Var *bk_time_column_of(Expr *expression);
