@@ -103,6 +103,13 @@ def test_a_function_that_is_replaced(db):
     assert outcome(db, "SELECT less(a::bitset) FROM pair") == "42601"
 
 
+def test_a_broken_function_fails_only_as_it_would_without_bitkit(db):
+    db.execute("CREATE FUNCTION plus_one(x anyelement) RETURNS anyelement STRICT LANGUAGE sql AS 'SELECT x + 1'")
+    for unreached in "CASE WHEN false THEN plus_one(name) END", "plus_one(NULL::text)":
+        assert first_and_later(db, f"SELECT #rb_agg(1), max({unreached}) FROM people") == 1
+    assert "plus_one" in db.error("SELECT plus_one(name) FROM people").context
+
+
 def test_parameters(db):
     assert first_and_later(db, "SELECT #a - %s FROM pair", [1]) == "42601"
     assert first_and_later(db, "SELECT #%s::roaringbitmap - %s", ["{1}", 1]) == "42601"

@@ -20,6 +20,7 @@
 #include "compat/planner.h"
 #include "planner/mistakes/checks.h"
 #include "planner/mistakes/search.h"
+#include "server/attempt.h"
 #include "server/own.h"
 
 /* As in "# (a". A subquery's expression is further than that from a # outside it. */
@@ -101,6 +102,22 @@ read_body(HeapTuple row, const BkCall *call)
 	return (Node *) transformTopLevelStmt(parser, linitial(statements));
 }
 
+typedef struct Reading
+{
+	HeapTuple row;
+	const BkCall *call;
+	Node *body;
+} Reading;
+
+static void
+try_reading(void *argument)
+{
+	Reading *reading = argument;
+
+	reading->body = read_body(reading->row, reading->call);
+}
+
+/* A body that does not parse is left to the server, which may never reach the call. */
 static void
 enter_function(const BkCall *call, const Search *search)
 {
@@ -113,13 +130,15 @@ enter_function(const BkCall *call, const Search *search)
 	bool is_inlined = may_be_inlined(row) && !list_member_oid(search->entered, call->function);
 	bool is_alike = is_inlined && reads_alike_everywhere(call, row);
 	bool is_read = is_inlined && !(is_alike && list_member_oid(passed, call->function));
-	Node *body = is_read ? read_body(row, call) : NULL;
+	Reading reading = {row, .call = call};
 
+	is_read = is_read && bk_attempt(try_reading, &reading) == NULL;
 	ReleaseSysCache(row);
 	if (!is_read)
 		return;
-	visit(body, &(Search){.enters_functions = true,
-						  .entered = lappend_oid(list_copy(search->entered), call->function)});
+	visit(reading.body,
+		  &(Search){.enters_functions = true,
+					.entered = lappend_oid(list_copy(search->entered), call->function)});
 
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
