@@ -20,7 +20,6 @@
 #include "follow/capture.h"
 #include "follow/chunks.h"
 #include "follow/leaves.h"
-#include "follow/new_chunks.h"
 #include "follow/places.h"
 #include "follow/records.h"
 #include "server/invalidation.h"

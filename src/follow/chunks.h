@@ -4,8 +4,12 @@
 
 #include "follow/follower.h"
 
-/* Called while the module loads. */
+/* Both are called while the module loads. */
 extern void bk_chunks_init(void);
+extern void bk_new_chunks_init(void);
+
+/* Called for a statement's first row in a table, which may be a chunk that was made for it. */
+extern void bk_stamp_if_new_chunk(Oid table);
 
 extern bool bk_follows_hypertable(const BkFollower *follower);
 

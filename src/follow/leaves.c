@@ -18,7 +18,6 @@
 #include "compat/timescale.h"
 #include "follow/chunks.h"
 #include "follow/leaves.h"
-#include "follow/new_chunks.h"
 #include "follow/triggers.h"
 #include "server/catalog.h"
 #include "server/invalidation.h"

@@ -11,7 +11,6 @@
 #include "follow/chunks.h"
 #include "follow/ddl.h"
 #include "follow/leaves.h"
-#include "follow/new_chunks.h"
 #include "follow/proof.h"
 #include "follow/records.h"
 #include "scan/read/heap.h"
