@@ -70,3 +70,17 @@ def test_columns_past_the_first_byte_of_the_null_bitmap(db):
     columns = ", ".join(f"nullif(g + {i}, g / 40 * 40 + {2 * i})::{list(BITS)[i % 3]} c{i}" for i in range(20))
     db.execute(f"CREATE TABLE t AS SELECT {columns} FROM generate_series(1, 2000) g")
     compare(db, f"SELECT {', '.join(f'rb_agg(c{i}), count(c{i})' for i in range(20))} FROM t")
+
+
+@pytest.mark.parametrize("first", ["smallint", "int"])
+def test_strings_behind_strings_of_every_form(db, first):
+    """Short ones have no padding. Longer ones do, and may be compressed or stored elsewhere."""
+    db.execute(
+        f"CREATE TABLE t (uid {first}, a text, b text, c text, d text); ALTER TABLE t ALTER b SET STORAGE external"
+    )
+    lengths = "(ARRAY[0, 1, 2, 3, 5, 8, 126, 127, 5000, NULL])"
+    strings = ", ".join(f"repeat('{letter}', {lengths}[1 + g / {10**i} % 10])" for i, letter in enumerate("abcd"))
+    db.execute(f"INSERT INTO t SELECT g, {strings} FROM generate_series(0, 9999) g")
+    db.execute("ALTER TABLE t ADD e text DEFAULT 'old'; UPDATE t SET e = 'new' WHERE uid % 7 = 0")
+    for column in "bcde":
+        assert len(compare(db, f"SELECT {column}, rb_agg(uid) FROM t GROUP BY 1")) > 1

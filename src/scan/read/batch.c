@@ -18,7 +18,8 @@ typedef struct Column
 struct BkTableLayout
 {
 	TupleDesc descriptor;
-	int last_fixed; /* the last column that has a fixed offset */
+	int last_fixed;  /* the last column that has a fixed offset */
+	int last_string; /* of the run of variable-width columns that starts there */
 	Column columns[FLEXIBLE_ARRAY_MEMBER];
 };
 
@@ -49,6 +50,8 @@ bk_table_layout(TupleDesc descriptor)
 				  ? column->offset + column->length
 				  : NO_FIXED_OFFSET;
 	}
+	for (int i = layout->last_fixed; i < descriptor->natts && layout->columns[i].length == -1; i++)
+		layout->last_string = i;
 	return layout;
 }
 
@@ -114,6 +117,17 @@ take_missing(const BkBatch *batch, int index, int row, BkVector *vector)
 		vector->values[row] = column->by_value ? bk_sign_extend(value, column->length) : value;
 }
 
+/* Whether it has a value in each column up to this one. */
+static pg_attribute_always_inline bool
+is_full_up_to(HeapTupleHeader tuple, int index)
+{
+	/* Only the first byte of the NULL bitmap is tested here; no byte matches a ninth bit. */
+	int needed_bits = (2 << Min(index, 8)) - 1;
+	int present = (tuple->t_infomask & HEAP_HASNULL) ? tuple->t_bits[0] : -1;
+
+	return (int) HeapTupleHeaderGetNatts(tuple) > index && (present & needed_bits) == needed_bits;
+}
+
 /* Takes values while they are at the fixed offset. Returns the first row where one may not be. */
 static pg_attribute_always_inline int
 take_fixed(const BkBatch *batch, int index, int width, int row, Datum *restrict values)
@@ -122,18 +136,38 @@ take_fixed(const BkBatch *batch, int index, int width, int row, Datum *restrict 
 	int count = batch->count;
 	int offset = batch->layout->columns[index].offset;
 
-	/* Only the first byte of the NULL bitmap is tested here; no byte matches a ninth bit. */
-	int needed_bits = (2 << Min(index, 8)) - 1;
+	for (; row < count; row++)
+	{
+		HeapTupleHeader tuple = tuples[row];
+
+		if (unlikely(!is_full_up_to(tuple, index)))
+			break;
+		values[row] = fetch((const char *) tuple + tuple->t_hoff + offset, width);
+	}
+	return row;
+}
+
+/* The same for a string behind short strings, which have no padding between them. */
+static int
+take_behind_strings(const BkBatch *batch, int index, int row, Datum *restrict values)
+{
+	HeapTupleHeader *tuples = batch->tuples;
+	int count = batch->count;
+	int offset = batch->layout->columns[batch->layout->last_fixed].offset;
+	int steps = index - batch->layout->last_fixed;
 
 	for (; row < count; row++)
 	{
 		HeapTupleHeader tuple = tuples[row];
-		int present = (tuple->t_infomask & HEAP_HASNULL) ? tuple->t_bits[0] : -1;
+		const char *at = (const char *) tuple + tuple->t_hoff + offset;
 
-		if (unlikely((int) HeapTupleHeaderGetNatts(tuple) <= index ||
-					 (present & needed_bits) != needed_bits))
+		if (unlikely(!is_full_up_to(tuple, index) || (tuple->t_infomask & HEAP_HASEXTERNAL)))
 			break;
-		values[row] = fetch((const char *) tuple + tuple->t_hoff + offset, width);
+		for (int i = 0; i < steps && likely(VARATT_IS_1B(at)); i++)
+			at += VARSIZE_1B(at);
+		if (unlikely(!VARATT_IS_1B(at)))
+			break;
+		values[row] = PointerGetDatum(at);
 	}
 	return row;
 }
@@ -147,6 +181,9 @@ take_column(const BkBatch *batch, int index, int width)
 	for (int row = 0; row < batch->count; row++)
 	{
 		if (is_fixed && (row = take_fixed(batch, index, width, row, vector.values)) == batch->count)
+			break;
+		if (width == 0 && !is_fixed && index <= batch->layout->last_string &&
+			(row = take_behind_strings(batch, index, row, vector.values)) == batch->count)
 			break;
 
 		HeapTupleHeader tuple = batch->tuples[row];
