@@ -135,6 +135,17 @@ bk_compressed_table(Oid chunk)
 	return compressed_table_in(chunk, SnapshotSelf);
 }
 
+Oid
+bk_chunk_compressed_into(Oid table)
+{
+	Oid catalog = catalog_relation("compression_settings");
+
+	if (!OidIsValid(catalog) || compressed_table_column() == InvalidAttrNumber)
+		return InvalidOid;
+	return look_up_by_oid(catalog, InvalidOid, compressed_table_column(), table,
+						  get_attnum(catalog, "relid"), SnapshotSelf);
+}
+
 static Oid
 storage_in(Oid table, Snapshot snapshot)
 {

@@ -19,6 +19,9 @@ extern const char *bk_hypertable_fault(Oid table);
 /* The table that has a chunk's compressed rows, or InvalidOid. */
 extern Oid bk_compressed_table(Oid chunk);
 
+/* The reverse. */
+extern Oid bk_chunk_compressed_into(Oid table);
+
 /* Whether a chunk's rows have gone to other storage since the snapshot, which may not find them. */
 extern bool bk_was_converted_since(Oid chunk, Snapshot snapshot);
 

@@ -526,6 +526,7 @@ follow_truncate(Oid leaf)
 	List *followers = bk_followers_of(leaf);
 	ListCell *item;
 
+	bk_after_truncating(leaf);
 	foreach (item, followers)
 	{
 		BkFollower *follower = bk_lock_follower(lfirst_oid(item), NULL, RowExclusiveLock);

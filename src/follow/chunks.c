@@ -137,6 +137,24 @@ bk_before_truncating(Oid table)
 	}
 }
 
+/* A follower without history needs no more than the chunk's new stamp. */
+void
+bk_after_truncating(Oid table)
+{
+	Oid chunk = bk_chunk_compressed_into(table);
+	ListCell *item;
+
+	foreach (item, OidIsValid(chunk) ? bk_followers_of(chunk) : NIL)
+	{
+		BkFollower *follower = bk_lock_follower(lfirst_oid(item), NULL, RowExclusiveLock);
+
+		if (follower != NULL && follower->keeps_history)
+			bk_set_aside(follower,
+						 (BkProblem){.text = psprintf("Compressed chunk \"%s\" was truncated.",
+													  get_rel_name(chunk))});
+	}
+}
+
 /* The query has locked the chunks that it read. */
 void
 bk_require_chunks_as_seen(BkFollower *follower, Snapshot snapshot)

@@ -35,6 +35,9 @@ extern void bk_place_moved_rows(Oid relation);
 /* Does that for the followers of a table that is about to be truncated. */
 extern void bk_before_truncating(Oid table);
 
+/* If the table had a chunk's compressed rows, sets aside the followers that keep history. */
+extern void bk_after_truncating(Oid table);
+
 /*
  * A query that is planned after its snapshot was taken may miss rows that were compressed or
  * decompressed in between. Called after such a query on the sources, this raises 40001 if so.

@@ -41,6 +41,11 @@ static const BkTriggerSet capture = {
 						  {"bitkit_truncate", "AFTER TRUNCATE", "FOR EACH STATEMENT", NULL},
 						  {0}}};
 
+/* TRUNCATE of a compressed chunk fires only the triggers of the table with its compressed rows. */
+static const BkTriggerSet compressed_capture = {
+	"bitkit_capture", (const BkTriggerSpec[]){
+						  {"bitkit_truncate", "AFTER TRUNCATE", "FOR EACH STATEMENT", NULL}, {0}}};
+
 /* A leaf that was in order when it was last looked at. */
 typedef struct SoundLeaf
 {
@@ -271,6 +276,36 @@ bk_has_copied_capture(Oid leaf)
 	return bk_has_default_row_triggers(leaf, &capture);
 }
 
+/* It does not wait for writers, since the chunk's stamp shows a truncation too. */
+void
+bk_watch_compressed_rows(Oid leaf)
+{
+	Oid table = bk_compressed_table(leaf);
+
+	if (OidIsValid(table) && bk_check_triggers(table, &compressed_capture, &(uint64){0}) != NULL &&
+		ConditionalLockRelationOid(table, ShareRowExclusiveLock) && get_rel_name(table) != NULL)
+		bk_install_triggers(table, &compressed_capture, "");
+}
+
+static bool
+is_followed(Oid table)
+{
+	return bk_followers_of(table) != NIL ||
+		   (OidIsValid(table = bk_chunk_compressed_into(table)) && bk_followers_of(table) != NIL);
+}
+
+static void
+end_capture_if_unused(Oid table)
+{
+	if (!OidIsValid(table) || is_followed(table))
+		return;
+
+	/* Another session may be removing them too, or adding a follower. */
+	LockRelationOid(table, AccessExclusiveLock);
+	if (!is_followed(table))
+		bk_remove_triggers(table, &capture);
+}
+
 void
 bk_end_unused_capture(const List *tables)
 {
@@ -278,13 +313,8 @@ bk_end_unused_capture(const List *tables)
 
 	foreach (item, tables)
 	{
-		if (bk_followers_of(lfirst_oid(item)) != NIL)
-			continue;
-
-		/* Another session may be removing them too, or adding a follower. */
-		LockRelationOid(lfirst_oid(item), AccessExclusiveLock);
-		if (bk_followers_of(lfirst_oid(item)) == NIL)
-			bk_remove_triggers(lfirst_oid(item), &capture);
+		end_capture_if_unused(lfirst_oid(item));
+		end_capture_if_unused(bk_compressed_table(lfirst_oid(item)));
 	}
 }
 

@@ -30,9 +30,11 @@ extern int64 bk_follower_identity(const BkFollower *follower);
 extern void bk_start_capture(Oid leaf);
 extern bool bk_is_captured(Oid leaf);
 
-/* Whether it has what TimescaleDB gives a new chunk, which misses TRUNCATE and a replica's writes.
- */
+/* Whether it has just the copies that TimescaleDB makes. Those miss TRUNCATE and replicas. */
 extern bool bk_has_copied_capture(Oid leaf);
+
+/* Has TRUNCATE of a compressed chunk reported, before dropping the chunk can make it history. */
+extern void bk_watch_compressed_rows(Oid leaf);
 
 /* Takes the capture triggers off those of these tables that nothing follows. */
 extern void bk_end_unused_capture(const List *tables);

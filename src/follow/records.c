@@ -138,6 +138,8 @@ bk_stamp_leaf(const BkFollower *follower, const List *records, Oid leaf, uint64 
 	}
 	if (!is_recorded)
 		bk_add_record(follower, stamped);
+	if (follower->keeps_history)
+		bk_watch_compressed_rows(leaf);
 }
 
 void

@@ -144,7 +144,7 @@ def test_truncate(events):
 
 
 def test_truncating_a_compressed_chunk(events):
-    """TimescaleDB fires no trigger for it."""
+    """TimescaleDB fires none of the chunk's triggers for it."""
     db = events.db
     events.compress(5)
     events.check()
@@ -156,6 +156,23 @@ def test_truncating_a_compressed_chunk(events):
     db.execute("CALL bitkit_rollup_refresh('kept')")
     db.execute("SELECT bitkit_rollup_resume('ever')")
     events.check()
+
+
+@pytest.mark.parametrize("compressed", ["before the rollups", "later"])
+def test_truncated_rows_do_not_become_history(db, compressed):
+    events = Hypertable(db)
+    events.partition()
+    events.insert(0, 6)
+    events.compress(0 if compressed == "later" else 4)
+    events.follow()
+    events.compress(4)
+    events.check()
+    wait_for(lambda: db.value("SELECT count(*) FROM pg_trigger WHERE tgname = 'bitkit_truncate'") == 7 + 4)
+    with db.another() as unaware:
+        unaware.execute(f"TRUNCATE {events.chunk(0)}; DROP TABLE {events.chunk(0)}")
+    db.execute(f"DELETE FROM present WHERE {days(0, 1)}")
+    events.check_rollup("live")
+    assert db.error("TABLE kept").sqlstate == "55000"
 
 
 @pytest.mark.parametrize("has_rows", [False, True])
