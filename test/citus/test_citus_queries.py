@@ -83,6 +83,13 @@ def test_rollup_for_takes_one_call(db, by):
     assert db.value("SELECT count(*) FROM bitkit_rollups WHERE problem IS NULL") == 2
 
 
+def test_rollup_for_estimates_well_from_any_sample_of_the_shards(db):
+    create_events(db, count=20000)
+    query = "SELECT day, count(DISTINCT id) FROM events GROUP BY 1"
+    for _ in range(60):
+        assert "About 6 groups" in db.value("SELECT bitkit_rollup_for('live', %s, dry_run => true)", [query])
+
+
 @pytest.mark.parametrize("binary", ["on", "off"])
 def test_partial_aggregates_use_the_batch_scan(db, binary):
     create_events(db, count=20000)

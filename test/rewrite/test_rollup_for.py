@@ -123,6 +123,15 @@ def test_it_says_when_the_edges_need_an_index(visits):
     assert "CREATE INDEX ON public.visits (at);" in rollup_for(visits, query)
 
 
+def test_a_total_has_one_group_even_if_the_sample_has_one_row(db):
+    db.execute("""
+        CREATE TABLE emptied WITH (fillfactor = 10, autovacuum_enabled = off) AS
+        SELECT id, repeat('x', 900) FROM generate_series(1, 2000) id;
+        DELETE FROM emptied WHERE id > (SELECT min(id) FROM emptied TABLESAMPLE SYSTEM (1) REPEATABLE (0));
+        DELETE FROM emptied WHERE id < (SELECT max(id) FROM emptied)""")
+    assert "About 1 group" in rollup_for(db, "SELECT count(DISTINCT id) FROM emptied")
+
+
 def test_it_does_not_run_the_query(visits):
     rollup_for(visits, "SELECT 1 / (count(*) - count(*)) FROM visits")
     assert visits.value("SELECT events FROM r") == 20000

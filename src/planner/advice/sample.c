@@ -78,7 +78,8 @@ count_pages(const BkTableUse *use)
 static BkSample
 sample_of_pages(const BkTableUse *use)
 {
-	BkSample sample = {bk_from_item(use), .scale = Max(count_pages(use) / SAMPLED_PAGES, 1)};
+	double pages = count_pages(use);
+	BkSample sample = {bk_from_item(use), .scale = Max(pages / SAMPLED_PAGES, 1)};
 
 	if (sample.scale > 1)
 		sample.from =
@@ -140,6 +141,9 @@ bk_sample_for(const BkNeeds *needs)
 double
 bk_sampled_groups(const BkSample *sample, const List *keys, const BkBucket *bucket)
 {
+	if (keys == NIL && bucket == NULL)
+		return 1;
+
 	bool is_exact = sample->scale == 1;
 	double buckets = bucket != NULL && !is_exact ? floor(sample->seconds / bucket->seconds) + 1 : 1;
 	const char *groups = bucket != NULL && is_exact ? bucket->key.sql : "1 = 1";

@@ -50,10 +50,13 @@ estimate_edge_share(const BkDraft *draft)
 	if (draft->cuts.time == NULL)
 		return 0;
 	find_bounds(draft, &lower, &upper);
-	return Min(1, bk_straddled_share(draft->use->root, draft->offer->keys, draft->cuts.time,
-									 draft->cuts.cuts) +
-					  bk_ragged_share(draft->use->root, draft->offer->keys, draft->cuts.time, lower,
-									  upper));
+
+	double share =
+		bk_straddled_share(draft->use->root, draft->offer->keys, draft->cuts.time,
+						   draft->cuts.cuts) +
+		bk_ragged_share(draft->use->root, draft->offer->keys, draft->cuts.time, lower, upper);
+
+	return Min(1, share);
 }
 
 const char *

@@ -120,6 +120,8 @@ bk_scan_estimate_groups(const BkGrouping *grouping, double rows)
 	}
 	if (list_length(others) == list_length(grouping->keys))
 		return groups;
-	return Min(groups, clamp_row_est(buckets * estimate_num_groups(grouping->root, others, rows,
-																   NULL, NULL)));
+
+	double in_each = estimate_num_groups(grouping->root, others, rows, NULL, NULL);
+
+	return Min(groups, clamp_row_est(buckets * in_each));
 }

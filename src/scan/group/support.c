@@ -65,8 +65,8 @@ bk_support_create(const Aggref *aggregate, AggState *caller)
 
 	aggregate = bk_unwrap_partial(aggregate);
 
-	Form_pg_aggregate form =
-		(Form_pg_aggregate) GETSTRUCT(copy_catalog_row(AGGFNOID, aggregate->aggfnoid));
+	HeapTuple row = copy_catalog_row(AGGFNOID, aggregate->aggfnoid);
+	Form_pg_aggregate form = (Form_pg_aggregate) GETSTRUCT(row);
 	Oid state_type = aggregate->aggtranstype;
 	Oid output = OidIsValid(sender)                           ? sender
 				 : DO_AGGSPLIT_SKIPFINAL(aggregate->aggsplit) ? form->aggserialfn
