@@ -84,3 +84,11 @@ def test_strings_behind_strings_of_every_form(db, first):
     db.execute("ALTER TABLE t ADD e text DEFAULT 'old'; UPDATE t SET e = 'new' WHERE uid % 7 = 0")
     for column in "bcde":
         assert len(compare(db, f"SELECT {column}, rb_agg(uid) FROM t GROUP BY 1")) > 1
+
+
+def test_of_equal_numerics_min_and_max_show_the_last(db):
+    db.execute("""
+        CREATE TABLE spellings AS SELECT g / 4 AS trial, round(1, (ARRAY[0, 2, 9, 12])[1 + (hashint4(g) & 3)]) AS one
+        FROM generate_series(0, 3999) g;
+        SELECT bitkit_accelerate('spellings'); ANALYZE spellings""")
+    compare(db, "SELECT trial, min(one)::text, max(one)::text, sum(one)::text FROM spellings GROUP BY 1")

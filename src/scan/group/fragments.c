@@ -14,6 +14,7 @@
 
 #define ENOUGH_BYTES (64 * 1024)
 #define OF_GROUPS (-1)
+#define PREFETCH_GROUPS 16
 
 typedef struct Header
 {
@@ -96,6 +97,18 @@ merge_pairs(const Aggregate *aggregate, const uint32 *numbers, int group_count, 
 		bk_read_values(aggregate->reducer, aggregate->entries, of_pairs, count, from);
 }
 
+static void
+merge_entries(const BkGroups *groups, const uint32 *numbers, int count, StringInfo from)
+{
+	for (int g = 0; g < count; g++)
+		for (const Aggregate *at = groups->aggregates;
+			 at < groups->aggregates + groups->aggregate_count; at++)
+		{
+			__builtin_prefetch(entry_of(at, numbers[Min(g + PREFETCH_GROUPS, count - 1)]), 1);
+			at->reducer->methods->load(at->reducer, entry_of(at, numbers[g]), from);
+		}
+}
+
 void
 bk_groups_merge(BkGroups *groups, StringInfo fragment)
 {
@@ -112,10 +125,8 @@ bk_groups_merge(BkGroups *groups, StringInfo fragment)
 	groups->rows_in_memory += header.group_count;
 	if (header.aggregate != OF_GROUPS)
 		merge_pairs(&groups->aggregates[header.aggregate], numbers, header.group_count, fragment);
-	for (int g = 0; g < header.group_count && header.aggregate == OF_GROUPS; g++)
-		for (const Aggregate *at = groups->aggregates;
-			 at < groups->aggregates + groups->aggregate_count; at++)
-			at->reducer->methods->load(at->reducer, entry_of(at, numbers[g]), fragment);
+	else
+		merge_entries(groups, numbers, header.group_count, fragment);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(groups->scratch);
 }

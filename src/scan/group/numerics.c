@@ -84,14 +84,36 @@ combined(BkTotalKind kind, Datum earlier, Datum later)
 							   earlier, later);
 }
 
+static Datum
+numeric_of_usual(const Total *total)
+{
+	Datum unit = NumericGetDatum(int64_div_fast_to_numeric(1, FRACTION_PLACES));
+
+	return DirectFunctionCall2(numeric_round,
+							   DirectFunctionCall2(numeric_mul, bk_numeric_of(total->usual), unit),
+							   Int32GetDatum(total->scale));
+}
+
+static Datum
+value_of(BkTotalKind kind, const Total *total)
+{
+	return combined(kind, total->others, total->usual_count > 0 ? numeric_of_usual(total) : 0);
+}
+
+/* The others of a min or max stay earlier than its usual values, so a tie goes to the last. */
 static pg_noinline void
 merge_other(const NumericReducer *reducer, Total *total, Datum value, int64 count)
 {
 	ExprContext *scratch = reducer->base.memory->caller->tmpcontext;
 	MemoryContext caller = MemoryContextSwitchTo(scratch->ecxt_per_tuple_memory);
-	Datum earlier = total->others, result = combined(reducer->kind, earlier, value);
+	bool is_extreme = reducer->kind == BK_TOTAL_MIN || reducer->kind == BK_TOTAL_MAX;
+	Datum earlier = total->others;
+	Datum result =
+		combined(reducer->kind, is_extreme ? value_of(reducer->kind, total) : earlier, value);
 
 	CHECK_FOR_INTERRUPTS();
+	if (is_extreme)
+		total->usual_count = 0;
 	MemoryContextSwitchTo(bk_state_memory(&reducer->base));
 	total->others = PointerGetDatum(PG_DETOAST_DATUM_COPY(result));
 	total->other_count += count;
@@ -138,20 +160,10 @@ load(BkReducer *base, void *entry, StringInfo from)
 	Total saved;
 
 	pq_copymsgbytes(from, (char *) &saved, sizeof(saved));
-	if (saved.usual_count > 0)
-		merge_usual(reducer->kind, entry, saved.usual, saved.scale, saved.usual_count);
 	if (saved.others != 0)
 		merge_other(reducer, entry, bk_load_value(from, false).value, saved.other_count);
-}
-
-static Datum
-numeric_of_usual(const Total *total)
-{
-	Datum unit = NumericGetDatum(int64_div_fast_to_numeric(1, FRACTION_PLACES));
-
-	return DirectFunctionCall2(numeric_round,
-							   DirectFunctionCall2(numeric_mul, bk_numeric_of(total->usual), unit),
-							   Int32GetDatum(total->scale));
+	if (saved.usual_count > 0)
+		merge_usual(reducer->kind, entry, saved.usual, saved.scale, saved.usual_count);
 }
 
 static NullableDatum
@@ -159,8 +171,7 @@ finish(BkReducer *base, void *entry)
 {
 	BkTotalKind kind = ((NumericReducer *) base)->kind;
 	const Total *total = entry;
-	Datum result =
-		combined(kind, total->usual_count > 0 ? numeric_of_usual(total) : 0, total->others);
+	Datum result = value_of(kind, total);
 
 	if (kind == BK_TOTAL_AVERAGE && result != 0)
 		result = DirectFunctionCall2(numeric_div, result,
