@@ -177,13 +177,12 @@ bk_integer_reducer(BkTotalKind kind, int argument_count, Oid result_type)
 											  finish_extreme};
 	IntegerReducer *reducer = palloc(sizeof(IntegerReducer));
 
-	*reducer =
-		(IntegerReducer){{.methods = kind == BK_TOTAL_COUNT                         ? &counts
-									 : kind == BK_TOTAL_MIN || kind == BK_TOTAL_MAX ? &extremes
-																					: &sums,
-						  .shares_rows = true},
-						 kind,
-						 argument_count > 0,
-						 result_type};
+	*reducer = (IntegerReducer){{.methods = kind == BK_TOTAL_COUNT ? &counts
+											: bk_is_extreme(kind)  ? &extremes
+																   : &sums,
+								 .shares_rows = true},
+								kind,
+								argument_count > 0,
+								result_type};
 	return &reducer->base;
 }

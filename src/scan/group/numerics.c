@@ -59,7 +59,7 @@ read_usual(Datum value, int128 *usual, int *scale)
 static inline void
 merge_usual(BkTotalKind kind, Total *total, int128 value, int scale, int64 count)
 {
-	if (kind == BK_TOTAL_SUM || kind == BK_TOTAL_AVERAGE)
+	if (!bk_is_extreme(kind))
 	{
 		total->usual += value;
 		total->scale = Max(total->scale, scale);
@@ -106,13 +106,12 @@ merge_other(const NumericReducer *reducer, Total *total, Datum value, int64 coun
 {
 	ExprContext *scratch = reducer->base.memory->caller->tmpcontext;
 	MemoryContext caller = MemoryContextSwitchTo(scratch->ecxt_per_tuple_memory);
-	bool is_extreme = reducer->kind == BK_TOTAL_MIN || reducer->kind == BK_TOTAL_MAX;
+	BkTotalKind kind = reducer->kind;
 	Datum earlier = total->others;
-	Datum result =
-		combined(reducer->kind, is_extreme ? value_of(reducer->kind, total) : earlier, value);
+	Datum result = combined(kind, bk_is_extreme(kind) ? value_of(kind, total) : earlier, value);
 
 	CHECK_FOR_INTERRUPTS();
-	if (is_extreme)
+	if (bk_is_extreme(kind))
 		total->usual_count = 0;
 	MemoryContextSwitchTo(bk_state_memory(&reducer->base));
 	total->others = PointerGetDatum(PG_DETOAST_DATUM_COPY(result));

@@ -63,6 +63,12 @@ typedef enum BkTotalKind
 	BK_TOTAL_MAX
 } BkTotalKind;
 
+static inline bool
+bk_is_extreme(BkTotalKind kind)
+{
+	return kind == BK_TOTAL_MIN || kind == BK_TOTAL_MAX;
+}
+
 /* For what is passed by value. A count has no argument if `argument_count` is 0. */
 extern BkReducer *bk_integer_reducer(BkTotalKind kind, int argument_count, Oid result_type);
 
