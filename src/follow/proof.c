@@ -29,11 +29,18 @@ typedef struct KeptVerdict
 	BkEffort effort;
 } KeptVerdict;
 
+/* A transaction that ends either raises xmax, or is one of those below it that were running. */
+typedef struct Moment
+{
+	TransactionId xmax;
+	int64 running;
+} Moment;
+
 /* A stamp that this backend has verified. That holds for its later snapshots too. */
 typedef struct Verified
 {
 	uint64 stamp;
-	TransactionId xmax;
+	Moment moment;
 } Verified;
 
 static HTAB *verified;
@@ -158,6 +165,22 @@ readable_leaves(BkFollower *follower)
 	return leaves;
 }
 
+static Moment
+moment_of(Snapshot snapshot)
+{
+	return (Moment){snapshot->xmax, snapshot->takenDuringRecovery ? (int64) snapshot->subxcnt
+																  : (int64) snapshot->xcnt};
+}
+
+static bool
+has_reached(Snapshot snapshot, Moment moment)
+{
+	Moment own = moment_of(snapshot);
+
+	return own.xmax == moment.xmax ? own.running <= moment.running
+								   : TransactionIdFollows(own.xmax, moment.xmax);
+}
+
 static List *
 without_verified(const BkFollower *follower, List *leaves, Snapshot snapshot)
 {
@@ -169,32 +192,46 @@ without_verified(const BkFollower *follower, List *leaves, Snapshot snapshot)
 		uint64 stamp = bk_leaf_stamp(follower, lfirst_oid(item), &fault);
 		const Verified *known = verified ? hash_search(verified, &stamp, HASH_FIND, NULL) : NULL;
 
-		if (known != NULL && TransactionIdFollowsOrEquals(snapshot->xmax, known->xmax))
+		if (known != NULL && has_reached(snapshot, known->moment))
 			leaves = foreach_delete_current(leaves, item);
 	}
 	return leaves;
 }
 
-/* An old snapshot says nothing of what has happened to the leaves since. */
-static void
-remember_verified(const BkFollower *follower, const List *leaves, Snapshot snapshot)
+/* An old snapshot says nothing of what has happened to the leaves since, and so gets no stamps. */
+static List *
+stamps_to_verify(const BkFollower *follower, const List *leaves, Snapshot snapshot)
 {
+	List *stamps = NIL;
 	const char *fault;
 	ListCell *item;
 
-	if (IsolationUsesXactSnapshot() &&
-		(IsInParallelMode() || GetLatestSnapshot()->xmax != snapshot->xmax))
-		return;
+	foreach (item, leaves)
+	{
+		Verified *entry = palloc(sizeof(Verified));
+
+		*entry = (Verified){bk_leaf_stamp(follower, lfirst_oid(item), &fault), moment_of(snapshot)};
+		if (fault == NULL)
+			stamps = lappend(stamps, entry);
+	}
+	return !IsInParallelMode() && has_reached(snapshot, moment_of(GetLatestSnapshot())) ? stamps
+																						: NIL;
+}
+
+static void
+remember_verified(const List *stamps)
+{
+	ListCell *item;
+
 	if (verified == NULL)
 		verified = hash_create("bitkit verified stamps", 16,
 							   &(HASHCTL){.keysize = sizeof(uint64), .entrysize = sizeof(Verified)},
 							   HASH_ELEM | HASH_BLOBS);
-	foreach (item, leaves)
+	foreach (item, stamps)
 	{
-		uint64 stamp = bk_leaf_stamp(follower, lfirst_oid(item), &fault);
+		const Verified *entry = lfirst(item);
 
-		if (fault == NULL)
-			((Verified *) hash_search(verified, &stamp, HASH_ENTER, NULL))->xmax = snapshot->xmax;
+		*(Verified *) hash_search(verified, &entry->stamp, HASH_ENTER, NULL) = *entry;
 	}
 }
 
@@ -218,10 +255,11 @@ prove_leaves(BkFollower *follower, const BkVerdict *verdict, List *unproved, Sna
 	if (effort == BK_STAMPS_ONLY)
 		return (BkProblem){.text = "Its tables have been rewritten, and are yet to be verified."};
 
+	const List *stamps = stamps_to_verify(follower, unproved, snapshot);
 	BkProblem problem = follower->kind->verify(follower, unproved, verdict->records, snapshot);
 
 	if (problem.text == NULL)
-		remember_verified(follower, unproved, snapshot);
+		remember_verified(stamps);
 	else if (is_sound_now)
 		problem =
 			(BkProblem){"The snapshot is older than its last rebuild, or than a change to the "

@@ -233,6 +233,26 @@ def test_random_writes(db, transactions):
     assert db.value("SELECT count(*) FROM live") > 10
 
 
+@pytest.mark.parametrize("level", ["READ COMMITTED", "REPEATABLE READ"])
+def test_an_old_snapshot_does_not_vouch_for_an_unseen_change(db, level):
+    create_events(db)
+    db.execute(insert(200))
+    create(db)
+    db.execute("ALTER EVENT TRIGGER bitkit_after_command DISABLE")
+    with db.another() as changer, db.another() as holder:
+        changer.execute("""
+            BEGIN; ALTER TABLE events DISABLE TRIGGER bitkit_delete; DELETE FROM events WHERE cents = 1;
+            ALTER TABLE events ENABLE ALWAYS TRIGGER bitkit_delete""")
+        db.execute("SELECT txid_current()")  # so the changer's commit leaves the next snapshot's xmax as it is
+        db.execute(f"BEGIN ISOLATION LEVEL {level}; DECLARE old CURSOR FOR SELECT sum(events) FROM live")
+        before = db.value("SELECT count(*) FROM events WHERE day <> 7")
+        changer.execute("COMMIT")
+        holder.execute("BEGIN; LOCK live_state IN SHARE MODE")  # keeps the prover from recording the problem
+        assert db.value("FETCH old") == before
+        db.execute("COMMIT")
+        assert_current(db, source="table")
+
+
 MISHAPS = [
     "ALTER TABLE early DISABLE TRIGGER USER",
     "ALTER TABLE late DISABLE TRIGGER bitkit_delete; DELETE FROM late WHERE cents = 1;"
@@ -267,5 +287,6 @@ def test_random_writes_and_mishaps(db, transactions):
                 assert differences(db) == []
         sources = [source for session in sessions for source in session.result()]
     assert transactions < 100 or set(sources) == {"rollup", "table"}
+    db.execute("RESET lock_timeout")  # autovacuum takes a second to give way
     refresh(db)
     assert_current(db)
