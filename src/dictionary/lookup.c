@@ -217,6 +217,28 @@ bk_find_numbers(const BkDictionary *dictionary, const BkKeyTable *keys, Snapshot
 	pfree(rest.items);
 }
 
+/* A scan under the snapshot itself would take predicate locks, and so make writers fail. */
+bool
+bk_sees_freed_numbers(const BkDictionary *dictionary, const BkKeyTable *keys, Snapshot snapshot,
+					  const int32 *numbers)
+{
+	bool sees = false;
+	Search search;
+
+	begin_search(&search, dictionary, SnapshotAny);
+	for (uint32 i = 0; i < bk_key_table_count(keys) && !sees; i++)
+	{
+		if (numbers[i] == 0)
+			continue;
+		seek(&search, bk_key_table_value(keys, i, 0).value);
+		for (int32 number; !sees && (number = next_number(&search)) != 0;)
+			sees = number != numbers[i] &&
+				   table_tuple_satisfies_snapshot(dictionary->table, search.row, snapshot);
+	}
+	end_search(&search);
+	return sees;
+}
+
 /*
  * A key that a dirty pass over all rows does not meet needs no search. If a rival adds it later,
  * the insertion finds that out, as it must after a search too.

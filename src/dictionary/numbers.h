@@ -35,6 +35,10 @@ extern BkKeyList bk_keys_without_number(const BkDictionary *dictionary, const Bk
 extern void bk_find_numbers(const BkDictionary *dictionary, const BkKeyTable *keys,
 							Snapshot snapshot, int32 *numbers);
 
+/* Whether the snapshot has one of the keys under a number that has since been freed. */
+extern bool bk_sees_freed_numbers(const BkDictionary *dictionary, const BkKeyTable *keys,
+								  Snapshot snapshot, const int32 *numbers);
+
 /*
  * For a transaction that will store the numbers: none of them can be deleted before it ends,
  * or calls bk_end_use(). It

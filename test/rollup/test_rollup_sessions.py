@@ -253,6 +253,20 @@ def test_an_old_snapshot_does_not_vouch_for_an_unseen_change(db, level):
         assert_current(db, source="table")
 
 
+@pytest.mark.parametrize("level", ["REPEATABLE READ", "SERIALIZABLE"])
+def test_an_old_snapshot_counts_a_key_once_when_it_comes_back_with_a_new_number(db, level):
+    db.execute("CREATE TABLE visits (name text); INSERT INTO visits VALUES ('ann'), ('bob')")
+    create(db, "SELECT count(DISTINCT name) AS names FROM visits")
+    with db.another() as old:
+        old.execute(f"BEGIN ISOLATION LEVEL {level}; SELECT 1")
+        db.execute("DELETE FROM visits WHERE name = 'ann'")
+        db.execute("SELECT bitkit_rollup_compact('live')")
+        old.execute("INSERT INTO visits VALUES ('ann')")
+        assert old.value("SELECT names FROM live") == 2
+        old.execute("COMMIT")
+    assert (db.value("SELECT names FROM live"), answered_from(db)) == (2, "rollup")
+
+
 MISHAPS = [
     "ALTER TABLE early DISABLE TRIGGER USER",
     "ALTER TABLE late DISABLE TRIGGER bitkit_delete; DELETE FROM late WHERE cents = 1;"

@@ -7,6 +7,7 @@
  */
 #include "prelude.h"
 
+#include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
@@ -19,6 +20,7 @@
 #include "dictionary/deletion.h"
 #include "dictionary/numbers.h"
 #include "follow/capture.h"
+#include "follow/proof.h"
 #include "follow/records.h"
 #include "roaring/sql/datum.h"
 #include "rollup/store/facts.h"
@@ -345,6 +347,13 @@ bk_facts_number(BkFacts *facts, BkNumbering numbering)
 			problem = number_for_writer(facts, input, column, &work);
 		else if (bk_claim_numbers(&dictionary, column->keys, work.numbers, &column->has_vetoed) > 0)
 			assign_as_owner(&work);
+
+		/* The parts that the snapshot sees would count such a key once for each number. */
+		if (numbering == BK_NUMBERS_FOR_WRITER && problem == NULL && facts->has_added &&
+			IsolationUsesXactSnapshot() &&
+			bk_sees_freed_numbers(&dictionary, column->keys, GetTransactionSnapshot(),
+								  work.numbers))
+			bk_outrun_snapshot(&facts->rollup->follower);
 		bk_dictionary_close(&dictionary);
 		for (uint32 row = 0; row < facts->count; row++)
 			if (!column->nulls[row])
